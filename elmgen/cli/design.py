@@ -63,6 +63,15 @@ def design(
         list[str] | None,
         _option(metavar="NAME=LOW:HIGH", help="Two columns that bound each reading, or a trapezoid's four."),
     ] = None,
+    wrap: Annotated[
+        list[str] | None, _option(metavar="NAME=SPAN", help="An angle or a counter that rolls over.")
+    ] = None,
+    unmeasured: Annotated[
+        list[str] | None, _option(metavar="NAME", help="An output that the product will have no sensor for.")
+    ] = None,
+    change_threshold: Annotated[
+        float | None, _option(metavar="FRACTION", help="The change of the plant that raises CHANGED.")
+    ] = None,
     hidden: Annotated[int | None, _option(metavar="N", help="Pin the number of hidden units.")] = None,
     cold: Annotated[bool, _option("--cold", help="Ship zero output weights, not the trained ones.")] = False,
     no_refine: Annotated[bool, _option("--no-refine", help="Keep the hidden layer purely random.")] = False,
@@ -113,6 +122,9 @@ def design(
             saturation, _rails, "--saturation takes NAME=LO:HI, NAME=:HI, NAME=LO: or NAME=none"
         ),
         resolution=_by_name(resolution, float, "--resolution takes NAME=STEP, such as speed=0.5"),
+        wrap=_by_name(wrap, float, "--wrap takes NAME=SPAN, such as angle=360"),
+        unmeasured=unmeasured or (),
+        change_threshold=change_threshold,
         hidden=hidden,
         cold=cold,
         refine=not no_refine,

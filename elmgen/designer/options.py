@@ -1,7 +1,7 @@
 """What a user may pin. Whatever is left open is chosen by validation."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import get_args
 
@@ -32,6 +32,12 @@ class Options:
     saturation: Mapping[str, tuple[float | None, float | None]] = field(default_factory=dict)
     """Where an output's sensor clips. For an output that is named here, no other rail is looked for."""
     resolution: Mapping[str, float] = field(default_factory=dict)
+    wrap: Mapping[str, float] = field(default_factory=dict)
+    """The span at which an output, such as an angle or a counter, rolls over."""
+    unmeasured: str | Sequence[str] = ()
+    """Outputs that the data have and the product will not."""
+    change_threshold: float | None = None
+    """The change of the plant's condition, as a fraction, that raises CHANGED."""
     hidden: int | None = None
     cold: bool = False
     """Ship zero output weights, and not the trained ones."""

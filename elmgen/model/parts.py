@@ -23,6 +23,10 @@ class Signal(Part, frozen=True):
     low: float
     high: float
     unit: str = ""
+    wrap: tuple[float, float] | None = None
+    """An angle or a counter: on reaching the second value, its reading rolls over to the first."""
+    measured: bool = True
+    """False for an output that the product has no sensor for."""
 
     @property
     def half_range(self) -> float:
