@@ -6,8 +6,8 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from elmgen.designer.bench import Bench
 from elmgen.designer.pipeline import Outcome, PlantOutcome
+from elmgen.designer.replay import Replay
 from elmgen.designer.statistics import geometric_mean, rms
 from elmgen.model.design import Design
 from elmgen.model.evidence import Errors, Score
@@ -19,7 +19,7 @@ from elmgen.native.identifier import Identifier
 
 class Conversion(NamedTuple):
     outcome: Outcome
-    """Its rehearsal, which the report plots, stays in float32."""
+    """Its training-only model, which the report plots, stays in float32."""
     loss: float
     """The larger of its tracking and free-run errors, as a multiple of float32's."""
 
@@ -27,9 +27,11 @@ class Conversion(NamedTuple):
 def in_fixed_point(outcome: Outcome, reason: str) -> Conversion:
     Scales(outcome.design)  # refuses what is no plant
     assert isinstance(outcome, PlantOutcome)
-    design, rehearsal = (found.replace(number="fixed") for found in (outcome.design, outcome.rehearsal))
+    design, training_only = (
+        found.replace(number="fixed") for found in (outcome.design, outcome.training_only)
+    )
     check_fidelity(design)
-    before, after = _score(outcome, outcome.rehearsal), _score(outcome, rehearsal)
+    before, after = _score(outcome, outcome.training_only), _score(outcome, training_only)
     tracking, free_run = (
         geometric_mean(np.array(getattr(after, kind)) / np.maximum(getattr(before, kind), 1e-300))
         for kind in ("tracking", "free_run")
@@ -51,15 +53,15 @@ def in_fixed_point(outcome: Outcome, reason: str) -> Conversion:
 def held_out_error(outcome: Outcome) -> float:
     """One number to compare designs of the same data by."""
     assert isinstance(outcome, PlantOutcome)
-    score = _score(outcome, outcome.rehearsal.replace(number=outcome.design.number))
+    score = _score(outcome, outcome.training_only.replace(number=outcome.design.number))
     return geometric_mean(np.array([score.tracking, score.free_run]).ravel())
 
 
 def _score(outcome: PlantOutcome, design: Design) -> Score:
     """As the designer scores a learner: frozen after adapting through the fitted rows, then tracking on."""
     study, model = outcome.study, Identifier(design)
-    Bench(study, study.fitted, design).one_step(model, learning=True)
-    bench, half_range = Bench(study, study.held_out, design), Scaling(design.outputs).half_range
-    runs = bench.one_step(model, False), bench.free_run(model, study.horizon), bench.one_step(model, True)
+    Replay(study, study.fitted, design).one_step(model, learning=True)
+    replay, half_range = Replay(study, study.held_out, design), Scaling(design.outputs).half_range
+    runs = replay.one_step(model, False), replay.free_run(model, study.horizon), replay.one_step(model, True)
     errors: list[Errors] = [tuple(float(f"{size:.4g}") for size in rms(run) * half_range) for run in runs]
     return Score(design.learner_name, *errors)

@@ -37,7 +37,7 @@ def design(
     noise: Noise = None,
     samples: Annotated[int | None, _option(help="How long to simulate a plant.")] = None,
     learner: Annotated[
-        Literal["lyapunov", "oselm", "filtered"] | None, _option(help="Pin the learner.")
+        Literal["kalman", "lyapunov", "oselm", "filtered"] | None, _option(help="Pin the learner.")
     ] = None,
     features: Annotated[
         Literal["elm", "rbf"] | None,

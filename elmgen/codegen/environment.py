@@ -67,6 +67,6 @@ def environment() -> Environment:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    for text_filter in (text.literal, text.table, text.extents, text.comment, text.describe):
+    for text_filter in (text.literal, text.table, text.extents, text.named_in, text.comment, text.describe):
         templates.filters[text_filter.__name__] = text_filter
     return templates

@@ -1,42 +1,31 @@
 """A design as C source."""
 
-from pathlib import Path
-
 from elmgen.codegen.constants import constants, sizes
 from elmgen.codegen.environment import environment
-from elmgen.codegen.fixed import fixed_context
-from elmgen.codegen.output import write_sources
 from elmgen.codegen.saved import saved_context
-from elmgen.codegen.tuning import Tuning, default_tuning
-from elmgen.codegen.units import units_of
+from elmgen.codegen.tuning import Tuning
 from elmgen.codegen.variant import Variant, variant_of
 from elmgen.model.checks import check
 from elmgen.model.design import Design
 from elmgen.model.features import slots
-from elmgen.model.fixed.fidelity import check_fidelity
-from elmgen.model.status import MEANINGS, PAUSES_LEARNING
+from elmgen.model.status import MEANINGS
+
+FUNCTIONS = ("forecast", "forecast_band", "jacobians", "condition", "saved")
+"""The calls beside the step. Each has its declaration and its code in templates/functions."""
+OPTIONAL = frozenset({"forecast_band", "condition"})
+"""A design has these if its learner can answer them."""
 
 
 def render(design: Design, tuning: Tuning | None = None) -> dict[str, str]:
-    """The text of NAME.h and NAME.c, by file name."""
+    """The text of NAME.h and NAME.c, by file name. With no tuning it is plain C."""
     check(design)
-    terms = list(zip(design.regressor, slots(design), strict=True))
-    variant, tuning = variant_of(design), tuning or default_tuning(design)
-    values = context(design, variant, tuning) | saved_context(design)
-    values |= {"design": design, "terms": terms, "units": units_of(design)}
-    if design.number != "fixed":
-        return {f"{design.name}.{kind}": fill(f"model/model.{kind}.j2", values) for kind in "hc"}
-    values |= fixed_context(design, variant, tuning)
-    check_fidelity(design)
-    return {
-        f"{design.name}.h": fill("fixed/model.h.j2", values),
-        f"{design.name}.c": fill("fixed/model.c.j2", values | {"real": "int16_t"}),
-    }
+    values = context(design, variant_of(design), tuning) | saved_context(design)
+    values |= {"design": design, "terms": list(zip(design.regressor, slots(design), strict=True))}
+    return {f"{design.name}.{kind}": fill(f"core/model.{kind}.j2", values) for kind in "hc"}
 
 
-def emit(design: Design, directory: str | Path, tuning: Tuning | None = None) -> list[Path]:
-    """Write NAME.h and NAME.c into the directory."""
-    return write_sources(render(design, tuning), Path(directory))
+def functions_of(variant: Variant) -> list[str]:
+    return [name for name in FUNCTIONS if name not in OPTIONAL - variant.calls]
 
 
 def context(design: Design, variant: Variant, tuning: Tuning | None = None) -> dict[str, object]:
@@ -46,14 +35,16 @@ def context(design: Design, variant: Variant, tuning: Tuning | None = None) -> d
         "real": "float" if single else "double",
         "suffix": "f" if single else "",
         "zero": "0.0f" if single else "0.0",
-        "one": 1,
         "bits": 32 if single else 64,
         "variant": variant,
-        "tuning": tuning or default_tuning(design),
-        "sizes": sizes(design, variant),
-        "constants": constants(design, variant),
+        "learner": variant.learner,
+        "traits": variant.traits,
+        "functions": functions_of(variant),
+        "kernels": "plain",
+        "tuning": tuning,
+        "sizes": sizes(design),
+        "constants": constants(design),
         "flags": MEANINGS,
-        "pausing_flags": list(PAUSES_LEARNING),
     }
 
 

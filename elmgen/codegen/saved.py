@@ -3,9 +3,7 @@
 from enum import IntEnum
 from typing import NamedTuple
 
-from elmgen.codegen.variant import variant_of
 from elmgen.model.design import Design
-from elmgen.model.fixed.scales import Scales, learns_covariance
 
 VERSION = 1
 _FRAME_BYTES = 20
@@ -56,13 +54,7 @@ class Layout(NamedTuple):
 
 
 def layout_of(design: Design) -> Layout:
-    counts, n = {"weights": design.weights.size}, design.n_features
-    if learns_covariance(design):
-        copies = len(design.outputs) if design.sensors else 1
-        counts |= {"diagonal": copies * n, "unit_upper": copies * n * (n - 1) // 2}
-    if variant_of(design).compensated:
-        counts["carry"] = design.weights.size
-    fraction_bits = Scales(design).weights.bits + 16 if design.number == "fixed" else 0
+    counts, fraction_bits = {"weights": design.weights.size} | design.law.learned(design), 0
     return Layout(list(counts), sum(counts.values()), 8 if design.number == "float64" else 4, fraction_bits)
 
 

@@ -2,11 +2,12 @@
 
 import re
 import textwrap
+from collections.abc import Iterable
 
 import numpy as np
 
 from elmgen.arrays import Array
-from elmgen.codegen.constants import Constant
+from elmgen.model.constants import Constant
 from elmgen.model.parts import Number, Signal
 
 _WIDTH = 100
@@ -31,6 +32,13 @@ def extents(constant: Constant, prefix: str) -> str:
     return "".join(f"[{prefix.upper()}_{size.upper()}]" for size in constant.shape)
 
 
+def named_in(constants: Iterable[Constant], code: str, prefix: str) -> list[Constant]:
+    """Those that the code uses: a table by its name, and a macro by that in capitals."""
+    words = set(re.findall(r"\w+", re.sub(r"/\*.*?\*/", "", code, flags=re.DOTALL)))
+    names = ((f"{prefix}_{constant.name}", constant) for constant in constants)
+    return [constant for name, constant in names if (name if constant.shape else name.upper()) in words]
+
+
 def comment(text: object) -> str:
     """Text that cannot end the comment, open another, splice a line or form a trigraph."""
     printable = "".join(character if character.isprintable() else " " for character in str(text))
@@ -39,7 +47,9 @@ def comment(text: object) -> str:
 
 def describe(signal: Signal) -> str:
     unit = f" in {signal.unit}" if signal.unit else ""
-    return comment(f"{signal.name}{unit}, from {signal.low:.12g} to {signal.high:.12g}")
+    low, high = signal.wrap or (signal.low, signal.high)
+    traits = ", where it rolls over" * bool(signal.wrap) + ", with no sensor" * (not signal.measured)
+    return comment(f"{signal.name}{unit}, from {low:.12g} to {high:.12g}{traits}")
 
 
 def _listed(values: Array, number: Number) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from elmgen.model.design import Design
-from elmgen.model.parts import Lyapunov
+from elmgen.model.learners import Lyapunov
 
 # Past these, the features no longer fit in registers, so unrolling gains little for its flash.
 _LAYER_INSTRUCTIONS = 900

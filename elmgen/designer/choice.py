@@ -11,7 +11,6 @@ from elmgen.designer.frame import Frame
 from elmgen.designer.free_run import FreeRuns
 from elmgen.designer.judge import JUDGED_ROWS, stays_bounded
 from elmgen.designer.linear import equations, gram, solved
-from elmgen.designer.monitoring import PERIODS
 from elmgen.designer.network import Network, linear_network
 from elmgen.designer.outliers import PEERS, outliers
 from elmgen.designer.routes import Entry
@@ -19,7 +18,7 @@ from elmgen.designer.samples import cut, rows_of, thinned
 from elmgen.designer.structure import Structure
 from elmgen.designer.study import Study
 from elmgen.errors import CheckError, InputError
-from elmgen.model.parts import Filtered, Guards, Learner, LearnerName, Lyapunov, Monitor, OsElm
+from elmgen.model.learners import Learner
 
 NO_EFFECT = 1.05
 """A model that does no worse than this with the wrong inputs has found no use for them."""
@@ -34,7 +33,7 @@ UNSTABLE = (
 class Rules:
     """Which networks may ship with a learner."""
 
-    def __init__(self, frame: Frame, learner: LearnerName) -> None:
+    def __init__(self, frame: Frame, learner: type[Learner]) -> None:
         self._frame, self._learner = frame, learner
         self._obstacles: dict[object, str | None] = {}
 
@@ -45,17 +44,11 @@ class Rules:
         """What keeps a network of this shape from the user's board."""
         options, shape = self._frame.options, (network.terms, network.n_hidden)
         if options.obstacle and shape not in self._obstacles:
-            design, ones = self._frame.frozen(network), np.ones(len(self._frame.outputs))
-            assert isinstance(design.learner, OsElm)
-            learners: dict[str, Learner] = {
-                "lyapunov": Lyapunov(-np.diag(ones) / design.dt, 1 / design.dt**2),
-                "oselm": OsElm(0.99, design.learner.covariance),
-                "filtered": Filtered(1 / design.dt, 0.99, design.learner.covariance),
-            }
-            monitor = None if options.cold else Monitor(ones / 10, PERIODS[0], calm=0.0)
-            guards = Guards(ones, np.full(len(design.inputs), 0.01), ones, 100, ones, 100, monitor=monitor)
-            self._obstacles[shape] = options.obstacle(
-                design.replace(learner=learners[self._learner], guards=guards)
+            design = self._frame.stand_in(network)
+            forms = self._learner.stand_ins(design)
+            too_large = f"it is too large for `{self._learner.name()}`"
+            self._obstacles[shape] = (
+                options.obstacle(design.replace(learner=forms[0])) if forms else too_large
             )
         return self._obstacles.get(shape)
 

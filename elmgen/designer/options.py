@@ -10,9 +10,12 @@ from numpy.typing import ArrayLike
 
 from elmgen.arrays import Array
 from elmgen.errors import InputError
-from elmgen.model.checks import FLOATING_ONLY, MAX_HIDDEN
+from elmgen.model.checks import FLOATING_ONLY
 from elmgen.model.design import Design
-from elmgen.model.parts import FeatureName, LearnerName, Number
+from elmgen.model.learners import LEARNERS, Learner
+from elmgen.model.parts import FeatureName, Number
+from elmgen.model.requirements import MAX_HIDDEN
+from elmgen.model.training import Pinned
 
 MAX_LAGS = 32
 MAX_DELAY = 200
@@ -22,7 +25,7 @@ MAX_EFFORT = 100
 @dataclass(frozen=True, kw_only=True)
 class Options:
     name: str = "model"
-    learner: LearnerName | None = None
+    learner: str | None = None
     number: Number = "float32"
     features: FeatureName | None = None
     """By default `elm`, but `rbf` for a static map."""
@@ -58,7 +61,7 @@ class Options:
     """Says why a design cannot be used, such as a board's memory, or None if it can."""
 
     def __post_init__(self) -> None:
-        _one_of("learner", self.learner, (None, *get_args(LearnerName)))
+        _one_of("learner", self.learner, (None, *LEARNERS))
         _one_of("number", self.number, get_args(Number))
         _one_of("features", self.features, (None, *get_args(FeatureName)))
         _within("outlier-test", self.outlier_test, 0, 1)
@@ -77,6 +80,7 @@ class Options:
         _within("output-lags", self.output_lags, 1, MAX_LAGS)
         _within("input-lags", self.input_lags, 1, MAX_LAGS)
         _within("delay", self.delay, 0, MAX_DELAY)
+        _within("change-threshold", self.change_threshold, 1e-4, 10)
         _within("gain", self.gain, 1e-20, 1e20)
         _within("forgetting", self.forgetting, 0.5, 1)
 
@@ -95,23 +99,20 @@ class Options:
             return values.reshape(n_outputs, n_outputs)
         raise InputError(f"--A has {len(values)} values: give one, one for each output, or the whole matrix")
 
-    def learners(self, n_outputs: int) -> tuple[LearnerName, ...]:
+    def pinned(self, n_outputs: int) -> Pinned:
+        return Pinned(self.observer_matrix(n_outputs), self.gain, self.forgetting, self.cold, self.static)
+
+    def learners(self, n_outputs: int) -> tuple[type[Learner], ...]:
         """Those that have every setting that was pinned, cheapest first."""
-        A = self.observer_matrix(n_outputs)
-        has_settings: dict[LearnerName, bool] = {
-            "lyapunov": self.forgetting is None,
-            "oselm": self.gain is None and A is None,
-            "filtered": not self.static
-            and self.gain is None
-            and (A is None or np.array_equal(A, A[0, 0] * np.eye(n_outputs))),
-        }
-        names = tuple(name for name, has in has_settings.items() if has and self.learner in (None, name))
-        if not names:
+        named = (learner for name, learner in LEARNERS.items() if self.learner in (None, name))
+        suited = tuple(learner for learner in named if learner.takes(self.pinned(n_outputs)))
+        if not suited:
             raise InputError(
                 "these options do not go together: `lyapunov` takes --A and --gain, `oselm` takes "
-                "--forgetting, and `filtered` takes --forgetting and a single value for --A"
+                "--forgetting, `filtered` takes --forgetting and a single value for --A, and `kalman` takes "
+                "none of those, nor --cold or --static"
             )
-        return names
+        return suited
 
 
 def _one_of(option: str, value: object, choices: tuple[object, ...]) -> None:

@@ -7,13 +7,13 @@ from itertools import chain, islice
 
 from elmgen.data.columns import NO_TIME
 from elmgen.data.record import Dataset
+from elmgen.designer.adaptation.selection import choose_learner
 from elmgen.designer.choice import Rules, check_excitation, check_stability, ranked
 from elmgen.designer.finish import Finish, as_validated, finish
 from elmgen.designer.frame import Frame
 from elmgen.designer.free_run import compiled
 from elmgen.designer.glitches import without_glitches
 from elmgen.designer.judge import Candidate
-from elmgen.designer.learners import choose_learner
 from elmgen.designer.likelihood import likeliest
 from elmgen.designer.limits import choose_limits
 from elmgen.designer.options import Options
@@ -28,10 +28,10 @@ from elmgen.designer.study import Study, make_study
 from elmgen.designer.survey import survey
 from elmgen.designer.workers import Progress, no_progress, on_one_thread
 from elmgen.errors import CheckError
-from elmgen.model.checks import check, check_observer
+from elmgen.model.checks import check
 from elmgen.model.design import Design
 from elmgen.model.evidence import Evidence
-from elmgen.model.parts import Lyapunov
+from elmgen.model.learners import Lyapunov
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class PlantOutcome:
 
     design: Design
     study: Study
-    rehearsal: Design
+    training_only: Design
     """Like the design, but it has not seen the held-out rows."""
     linear: Design
     candidates: list[Candidate]
@@ -62,7 +62,7 @@ def find_design(dataset: Dataset, options: Options, progress: Progress = no_prog
 def _find(dataset: Dataset, options: Options, progress: Progress) -> PlantOutcome:
     options.learners(n_outputs := len(dataset.outputs))
     if (A := options.observer_matrix(n_outputs)) is not None:
-        check_observer(Lyapunov(A, options.gain or 1.0), dataset.dt, n_outputs)
+        Lyapunov(A, options.gain or 1.0).check_observer(dataset.dt, n_outputs)
     compiled()
     dataset, sensors = understood(dataset, options, partial(scout, options, progress))
     frame = Frame(dataset.dt, dataset.time_column, *choose_limits(dataset, options), options, sensors)
@@ -71,25 +71,25 @@ def _find(dataset: Dataset, options: Options, progress: Progress) -> PlantOutcom
     searched = study.as_observed() if dataset.outputs_are_states else study
     race = Race(searched, survey(searched, dataset, options), options, progress)
     finishes, interrupted = _search(searched, frame, race, progress)
-    result, chosen, learners = choose_learner(study, frame, finishes, progress, quick=interrupted)
+    chosen = choose_learner(study, frame, finishes, progress, quick=interrupted)
 
+    result, training_only = chosen.finish, chosen.training_only[chosen.design.learner_name]
     trained, linear = frame.frozen(result.rehearsed), frame.frozen(_best_linear(race.entries).network)
-    rehearsals = [tuned.rehearsal for tuned in learners.values()]
-    scores = all_scores(study, trained if options.cold else chosen.rehearsal, rehearsals, linear)
+    learners = list(chosen.training_only.values())
+    scores = all_scores(study, trained if options.cold else training_only, learners, linear)
     if None in (scores[0].free_run, frozen_score(study, "", frame.frozen(result.shipped)).free_run):
         raise CheckError(f"the best candidate blows up in {options.number}. Try --number float64.")
-    bound = error_bound(study, trained, learners["lyapunov"].design)
-    notes = remarks(study, result, chosen, options, interrupted)
+    bound = error_bound(study, trained, chosen.training_only[Lyapunov.name()])
+    notes = remarks(study, chosen, options, interrupted)
     design = chosen.design.replace(
+        outputs=frame.outputs,
         evidence=Evidence(
             dataset.source, options.seed, study.horizon, scores, bound, notes, study.held_out_rests
-        )
+        ),
     )
     check(design)
     candidates = [entry.candidate for entry in race.entries]
-    return PlantOutcome(
-        design, study, chosen.rehearsal, linear, candidates, result.shipped.cost, dataset.notes
-    )
+    return PlantOutcome(design, study, training_only, linear, candidates, result.shipped.cost, dataset.notes)
 
 
 def _search(study: Study, frame: Frame, race: Race, progress: Progress) -> tuple[list[Finish], bool]:

@@ -1,23 +1,21 @@
 """What the user should know about a design, beyond its scores."""
 
+from itertools import compress
+
 import numpy as np
 
-from elmgen.designer.finish import Finish
+from elmgen.designer.adaptation.selection import Selection
 from elmgen.designer.options import Options
 from elmgen.designer.samples import rows_of
 from elmgen.designer.study import Study
-from elmgen.designer.tuning import Tuned
 
 FEW_MOVES = 8
 SLOW = 0.5
 
 
-def remarks(
-    study: Study, result: Finish, tuned: Tuned, options: Options, interrupted: bool
-) -> tuple[str, ...]:
-    design = tuned.design
-    levels = {term.signal for term in design.regressor if term.difference_gain is None}
-    integrating = [output.name for output in design.outputs if output.name not in levels]
+def remarks(study: Study, chosen: Selection, options: Options, interrupted: bool) -> tuple[str, ...]:
+    design, result = chosen.design, chosen.finish
+    integrating = [output.name for output in compress(design.outputs, design.integrating)]
     moves = (np.abs(np.diff(study.samples.u[rows_of(study.whole), :-1], axis=0)) > 0).sum(axis=0)
     dull = [signal.name for signal, count in zip(design.inputs, moves, strict=True) if count < FEW_MOVES]
     said = {
@@ -33,13 +31,9 @@ def remarks(
         ),
         f"The data have under {FEW_MOVES} changes of {', '.join(dull)}: trust only those values.": bool(dull),
         "A cold `lyapunov` design is a tracker: it was tuned on tracking error, which does not show that it "
-        "has learned the plant.": options.cold and design.learner_name == "lyapunov",
-        "The learner goes at full pace only while its CHANGED flag is raised, which spares the model while "
-        "the plant stays as it is. --gain or --forgetting gives one pace.": bool(
-            design.monitor and design.monitor.calm < 1
-        ),
+        "has learned the plant.": options.cold and design.learner.only_tracks_from_cold,
         f"It adapts slowly: after a 20% change of gain, one pass over these data removes "
-        f"{max(tuned.removed, 0.0):.0%} of the added error.": tuned.removed < SLOW,
+        f"{max(chosen.removed, 0.0):.0%} of the added error.": chosen.removed < SLOW,
         "The output weights start from zero.": options.cold,
         result.how: not options.cold,
         "A clipped reading counts as a bound in every score. Past a rail the model has only the way in and "

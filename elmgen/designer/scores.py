@@ -3,12 +3,12 @@
 import numpy as np
 
 from elmgen.arrays import Array
-from elmgen.designer.bench import Bench
+from elmgen.designer.replay import Replay
 from elmgen.designer.statistics import rms
 from elmgen.designer.study import Study
 from elmgen.model.design import Design
 from elmgen.model.evidence import LAST_SAMPLE, LINEAR, TRAINED, Errors, Score
-from elmgen.model.parts import Lyapunov
+from elmgen.model.learners import Lyapunov
 from elmgen.model.scaling import Scaling
 from elmgen.native.kernel import Kernel
 
@@ -31,30 +31,32 @@ def frozen_score(study: Study, label: str, design: Design) -> Score:
 def _learner_score(study: Study, design: Design) -> Score:
     """Frozen after adapting through the fitted rows, and then tracking on."""
     model = Kernel(design)
-    Bench(study, study.fitted, design).one_step(model, learning=True)
+    Replay(study, study.fitted, design).one_step(model, learning=True)
     frozen = _frozen_errors(study, model)
-    tracking = Bench(study, study.held_out, design).one_step(model, learning=True)
+    tracking = Replay(study, study.held_out, design).one_step(model, learning=True)
     return Score(design.learner_name, *frozen, _in_units(design, tracking))
 
 
 def _last_sample_score(study: Study, design: Design) -> Score:
-    bench = Bench(study, study.held_out, design)
-    return Score(LAST_SAMPLE, *(_in_units(design, bench.holding_last(ahead)) for ahead in (1, study.horizon)))
+    replay = Replay(study, study.held_out, design)
+    return Score(
+        LAST_SAMPLE, *(_in_units(design, replay.holding_last(ahead)) for ahead in (1, study.horizon))
+    )
 
 
 def error_bound(study: Study, trained: Design, lyapunov: Design) -> float:
     """The paper's Gamma = xi / |lambda_max(A)|, with xi the worst rate that the trained model misses."""
     assert isinstance(lyapunov.learner, Lyapunov)
-    missed = Bench(study, study.fitted, trained).one_step(Kernel(trained), learning=False)
+    missed = Replay(study, study.fitted, trained).one_step(Kernel(trained), learning=False)
     slowest = float(-np.linalg.eigvals(lyapunov.learner.A).real.max())
     return float(f"{np.linalg.norm(missed, axis=1).max() / trained.dt / slowest:.3g}")
 
 
 def _frozen_errors(study: Study, model: Kernel) -> tuple[Errors | None, Errors | None]:
     design = model.design
-    bench = Bench(study, study.held_out, design)
-    return _in_units(design, bench.one_step(model, False)), _in_units(
-        design, bench.free_run(model, study.horizon)
+    replay = Replay(study, study.held_out, design)
+    return _in_units(design, replay.one_step(model, False)), _in_units(
+        design, replay.free_run(model, study.horizon)
     )
 
 

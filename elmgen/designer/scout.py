@@ -17,7 +17,7 @@ from elmgen.designer.study import make_study
 from elmgen.designer.survey import survey
 from elmgen.designer.workers import Progress
 from elmgen.model.covariance import isotropic
-from elmgen.model.parts import Filtered
+from elmgen.model.learners import Filtered, OsElm
 
 EFFORT = 0.25
 POLE = 0.7
@@ -39,9 +39,11 @@ def scout(options: Options, progress: Progress, dataset: Dataset, exam: Dataset)
         lambda _, *counts: progress("Judging the sensor", *counts),
     )
     race.sprint()
-    network = next(ranked(study, race.entries, Rules(frame, "oselm"))).network
+    network = next(ranked(study, race.entries, Rules(frame, OsElm))).network
     design = frame.frozen(network)
-    observer = Filtered(-np.log(POLE) / dataset.dt, 1.0, isotropic(design.n_features, 1e-12))
+    observer = Filtered(
+        alpha=-np.log(POLE) / dataset.dt, forgetting=1.0, covariance=isotropic(design.n_features, 1e-12)
+    )
 
     def error(rails: Sequence[Rail]) -> float:
         stops = np.tile([-np.inf, np.inf], (len(frame.outputs), 1))

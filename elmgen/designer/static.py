@@ -24,7 +24,8 @@ from elmgen.model.covariance import isotropic
 from elmgen.model.design import Design
 from elmgen.model.evidence import CONSTANT, PLANE, TRAINED, Evidence, Score
 from elmgen.model.features import features
-from elmgen.model.parts import Learner, Lyapunov, OsElm, Term
+from elmgen.model.learners import Learner, Lyapunov, OsElm
+from elmgen.model.parts import Term
 from elmgen.model.scaling import Scaling
 from elmgen.model.trapezoids import exact
 from elmgen.native.kernel import Kernel
@@ -153,8 +154,7 @@ class _Points:
             regressor=tuple(Term(signal.name, 0) for signal in self.inputs),
             hidden=found.layer,
             weights=found.weights,
-            learner=OsElm(1.0, isotropic(len(found.weights), 1e-9)),
-            dead_zone=np.zeros(len(self.outputs)),
+            learner=OsElm(forgetting=1.0, covariance=isotropic(len(found.weights), 1e-9)),
             guards=None,
             static=True,
         )
@@ -170,11 +170,11 @@ class _Points:
     def _learner(self, found: Map, sigma: float) -> Learner:
         """Least squares carries on from the batch fit, as if it had seen the same points."""
         options, n_outputs = self._options, len(self.outputs)
-        if "oselm" not in options.learners(n_outputs):
+        if OsElm not in options.learners(n_outputs):
             A = options.observer_matrix(n_outputs)
             A = -10 / self._dt * np.eye(n_outputs) + 0.0 if A is None else A
             return Lyapunov(A, options.gain or 10 * GRADIENT_STEP / self._dt**2)
         certainty = np.mean([fit.certainty for fit in found.fits], axis=0) * (not options.cold)
         taught = features(found.layer, self.x[: len(certainty)]) * np.sqrt(certainty)[:, None]
         batch = ridge_solution(taught, taught[:, :0], max((sigma / WEIGHT_SPREAD) ** 2, LEAST_RIDGE))
-        return OsElm(options.forgetting or 1.0, batch.covariance)
+        return OsElm(forgetting=options.forgetting or 1.0, covariance=batch.covariance)

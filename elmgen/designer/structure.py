@@ -7,8 +7,8 @@ import numpy as np
 from elmgen.designer.network import AGE, Terms
 from elmgen.designer.samples import size_of
 from elmgen.designer.study import Study
-from elmgen.model.checks import MAX_REGRESSORS
 from elmgen.model.parts import Term
+from elmgen.model.requirements import MAX_REGRESSORS
 
 WORTH_DIFFERENCING = 1.5
 

@@ -18,9 +18,20 @@ def from_upper_root(root: Array) -> Covariance:
     return Covariance((root / pivots).T[np.tril_indices(len(root), -1)], pivots**2)
 
 
+def triangular(root: Array) -> Array:
+    """The upper triangular S of the same P, from one of any shape: QR of its rows in reverse order."""
+    return np.asarray(np.linalg.qr(root[::-1].T, mode="r")).T[::-1, ::-1]
+
+
 def from_root(root: Array) -> Covariance:
-    """From an S of any shape. QR of its rows in reverse order gives the upper triangular one."""
-    return from_upper_root(np.asarray(np.linalg.qr(root[::-1].T, mode="r")).T[::-1, ::-1])
+    return from_upper_root(triangular(root))
+
+
+def covering(one: Covariance, other: Covariance) -> Covariance:
+    """No surer than either: along the axes on which both are diagonal, the larger of the two."""
+    root = square_root(one)
+    axes, ratios, _ = np.linalg.svd(np.linalg.solve(root, square_root(other)))
+    return from_root(root @ axes * np.maximum(ratios, 1.0))
 
 
 def isotropic(n_features: int, variance: float) -> Covariance:

@@ -14,8 +14,14 @@ import msgspec
 import numpy as np
 
 from elmgen.arrays import Array
+from elmgen.errors import InputError
 from elmgen.model.evidence import Evidence
-from elmgen.model.parts import Guards, Layer, Learner, Monitor, Number, Part, Sensor, Signal, Term
+from elmgen.model.learners import AnyLearner
+from elmgen.model.learners.base import Learner
+from elmgen.model.parts import Condition, Guards, Layer, Number, Origin, Part, Sensor, Signal, Term
+
+SETTLING, LONGEST_SETTLING = 5, 60_000
+"""In time constants, and in samples."""
 
 
 class Design(Part, frozen=True, kw_only=True):
@@ -30,16 +36,14 @@ class Design(Part, frozen=True, kw_only=True):
     hidden: Layer
     weights: Array
     """Shape (features, outputs)."""
-    learner: Learner
-    dead_zone: Array
-    """For each output, the part of an error that teaches nothing."""
+    learner: AnyLearner
     guards: Guards | None
-    smoothing: float = 0.0
-    """Where a forecast starts: 0 from the readings, 1 from their predictions."""
+    condition: Condition | None = None
     static: bool = False
     """y[k] = weights' phi, and the regressor holds the inputs of the same instant."""
     sensors: tuple[Sensor, ...] | None = None
     """One for each output, unless all readings are exact."""
+    origin: Origin | None = None
     evidence: Evidence | None = None
 
     def replace(self, **changes: Any) -> Self:
@@ -50,16 +54,17 @@ class Design(Part, frozen=True, kw_only=True):
 
     @property
     def learner_name(self) -> str:
-        return str(self.learner.__struct_config__.tag)
+        return self.learner.name()
+
+    @property
+    def law(self) -> Learner:
+        """The learner as it runs in the design's number format."""
+        return self.learner.in_format(self.number)
 
     @property
     def real(self) -> Literal["float32", "float64"]:
         """The type of the values that the C's calls take and give."""
         return "float64" if self.number == "float64" else "float32"
-
-    @property
-    def monitor(self) -> Monitor | None:
-        return self.guards.monitor if self.guards else None
 
     @property
     def n_hidden(self) -> int:
@@ -89,12 +94,42 @@ class Design(Part, frozen=True, kw_only=True):
         return max(self.input_depth, self.output_depth)
 
     @property
+    def warm_up(self) -> int:
+        """Readings after a start or an upset that teach nothing. An unmeasured output has to settle too."""
+        if self.condition is None or all(output.measured for output in self.outputs):
+            return self.depth
+        return self.depth + min(round(SETTLING * self.condition.time_constant), LONGEST_SETTLING)
+
+    @property
+    def n_conditions(self) -> int:
+        return 3 * len(self.inputs) + len(self.outputs)
+
+    @property
+    def integrating(self) -> tuple[bool, ...]:
+        """For each output, whether only its changes matter, as with a position."""
+        levels = {term.signal for term in self.regressor if term.difference_gain is None}
+        return tuple(not self.static and output.name not in levels for output in self.outputs)
+
+    @property
     def hash(self) -> int:
         """32 bits that tell one model from another, whatever they are called."""
-        # A struct's own encoding would also depend on how many fields it leaves out.
-        model = msgspec.to_builtins(self.replace(name="", evidence=None), enc_hook=np.ndarray.tolist)
-        digest = hashlib.sha256(msgspec.msgpack.encode(model)).digest()
-        return int.from_bytes(digest[:4], "big")
+        if origin := self.unedited_origin:
+            return origin.hashes[self.number]
+        return self.digest(self.number)
+
+    @property
+    def unedited_origin(self) -> Origin | None:
+        return self.origin if self.origin and self.origin.digest == self.digest("float32") else None
+
+    def digest(self, number: Number) -> int:
+        return digest_of(self.replace(name="", number=number, origin=None, evidence=None))
+
+    def require(self, call: str) -> None:
+        if call not in self.law.calls():
+            raise InputError(
+                f"{self.name} has no {call}: that needs a trained model of a plant, and its validation. "
+                "Design it again, without --cold or --static."
+            )
 
     def _oldest_lag(self, signals: tuple[Signal, ...]) -> int:
         names = {signal.name for signal in signals}
@@ -103,3 +138,9 @@ class Design(Part, frozen=True, kw_only=True):
     def __repr__(self) -> str:
         size = f"{len(self.regressor)} regressors, {self.n_hidden} hidden units"
         return f"<Design {self.name}: {self.learner_name}, {size}, {self.number}>"
+
+
+def digest_of(fields: object) -> int:
+    # A struct's own encoding would also depend on how many fields it leaves out.
+    model = msgspec.to_builtins(fields, enc_hook=np.ndarray.tolist)
+    return int.from_bytes(hashlib.sha256(msgspec.msgpack.encode(model)).digest()[:4], "big")

@@ -1,12 +1,16 @@
 """From past samples to the regressor, and from the regressor to the features."""
 
-from typing import NamedTuple
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from elmgen.arrays import Array
-from elmgen.model.design import Design
 from elmgen.model.parts import GaussianLayer, Layer
+
+if TYPE_CHECKING:
+    from elmgen.model.design import Design
 
 
 class Slot(NamedTuple):

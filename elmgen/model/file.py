@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -11,12 +11,14 @@ from elmgen.errors import InputError
 from elmgen.files import write_text
 from elmgen.model.checks import check
 from elmgen.model.design import Design
+from elmgen.model.migration import Version1, migrated
 from elmgen.model.parts import SigmoidLayer
 
 DesignLike = Design | str | Path
+Stored = TypeVar("Stored", Design, Version1)
 
 FORMAT = "elmgen design"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 32_000_000
 
 # A raw line break cannot occur inside a JSON string, so this never touches the user's text.
@@ -53,15 +55,20 @@ def as_design(design: DesignLike) -> Design:
 def _from_fields(fields: Any) -> Design:
     if not isinstance(fields, dict) or fields.pop("format", None) != FORMAT:
         raise InputError(f'it lacks "format": "{FORMAT}"')
-    if (version := fields.pop("version", None)) != VERSION:
+    if (version := fields.pop("version", None)) not in (1, VERSION):
         raise InputError(
-            f"its format version is {version!r}, and this elmgen reads {VERSION} (upgrade elmgen)"
+            f"its format version is {version!r}, and this elmgen reads 1 to {VERSION} (upgrade elmgen)"
         )
-    design = msgspec.convert(fields, Design, dec_hook=_to_array)
+    return migrated(_converted(fields, Version1)) if version == 1 else _converted(fields, Design)
+
+
+def _converted(fields: dict[str, Any], kind: type[Stored]) -> Stored:
+    design = msgspec.convert(fields, kind, dec_hook=_to_array)
     if design.hidden.weights.size or not isinstance(design.hidden, SigmoidLayer):
         return design
     # JSON has one empty list for every shape.
-    return design.replace(hidden=SigmoidLayer(np.empty((0, len(design.regressor))), design.hidden.biases))
+    no_units = SigmoidLayer(np.empty((0, len(design.regressor))), design.hidden.biases)
+    return msgspec.structs.replace(design, hidden=no_units)
 
 
 def _to_array(_: type, value: Any) -> Any:

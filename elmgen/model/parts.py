@@ -8,7 +8,6 @@ import numpy as np
 from elmgen.arrays import Array
 
 Number = Literal["float32", "float64", "fixed"]
-LearnerName = Literal["lyapunov", "oselm", "filtered"]
 FeatureName = Literal["elm", "rbf"]
 
 
@@ -99,13 +98,6 @@ class Sensor(Part, frozen=True):
         return ", ".join([*traits, f"noise {self.noise:g}"])
 
 
-class Lyapunov(Part, frozen=True, tag="lyapunov", tag_field="kind"):
-    A: Array
-    """The observer's Hurwitz matrix, in 1/s."""
-    gain: float
-    """The paper's law with dW/dt = gain * phi e', in 1/s^2."""
-
-
 class Covariance(Part, frozen=True):
     """P = U D U', with U unit upper triangular."""
 
@@ -114,56 +106,51 @@ class Covariance(Part, frozen=True):
     diagonal: Array
 
 
-class OsElm(Part, frozen=True, tag="oselm", tag_field="kind"):
-    forgetting: float
-    covariance: Covariance
+class Excitation(Part, frozen=True):
+    """When the inputs drive the outputs' motion. A loop that only holds a setpoint opposes it."""
 
-
-class Filtered(Part, frozen=True, tag="filtered", tag_field="kind"):
-    alpha: float
-    """The observer's A is -alpha I, in 1/s."""
-    forgetting: float
-    covariance: Covariance
-
-
-Learner = Lyapunov | OsElm | Filtered
-
-
-class Monitor(Part, frozen=True):
-    """When the plant counts as changed: while the designed model's error stays large."""
-
-    threshold: Array
-    """For each output."""
-    period: int
-    """Every so many samples, a step looks at that error in place of learning."""
-    memory: int = 1
-    """The error is summed over about so many samples. A power of two."""
-    calm: float = 1.0
-    """The share of each lesson that is learned while the plant has not changed."""
-    settling: int = 0
-    """Looks that are left out after a start or a fault, while the observer forgets its first reading."""
-    clears_below: float = 0.75
-    """The level, in thresholds, at which the plant is as designed again."""
+    window: int
+    """In samples, a power of two. Inputs and motions count as far as they are off their means over it."""
+    threshold: float
+    """The mean power, motion' coupling inputs, above which the plant is excited."""
+    coupling: Array | None = None
+    """Shape (outputs, inputs). Without it, the power is motion' motion."""
+    ages: tuple[int, ...] = ()
+    """For each input, by how many samples it is delayed first. By default, none."""
 
 
 class Guards(Part, frozen=True):
     """When a sample is not worth learning from. Each array has one value a signal."""
 
     spike: Array
-    """A larger error is taken for a faulty reading."""
-    input_step: Array
-    output_step: Array
-    """A signal that has moved this far excites the plant..."""
-    hold: int
-    """...and the gate then stays open for this many samples."""
-    lasting_error: Array
-    """A larger mean error opens the gate too."""
+    """A larger innovation is taken for a faulty reading."""
     stuck_after: int
-    """A reading that has repeated this often may be stuck..."""
-    stuck_error: Array | None = None
-    """...and is, if its error is larger than this. By default, than `lasting_error`."""
-    monitor: Monitor | None = None
+    """A reading that has repeated this often is stuck..."""
+    stuck_error: Array
+    """...if its innovation is larger than this..."""
+    input_step: Array
+    """...while an input is this far off its mean."""
+    excitation: Excitation
 
-    @property
-    def error_when_stuck(self) -> Array:
-        return self.lasting_error if self.stuck_error is None else self.stuck_error
+
+class Condition(Part, frozen=True):
+    """How the condition parameters act on the model. `model/condition.py` has the equations."""
+
+    time_constant: float
+    """The designed model's slowest, in samples."""
+    partners: tuple[int, ...]
+    """For each input, the output whose motion its friction opposes."""
+    friction_slope: Array
+    """For each input: friction acts as sigmoid(slope motion). It is 0 where the motion never reverses."""
+    carry: Array
+    """Shape (output depth, outputs): the part of an output's change that its own past carries on."""
+
+
+class Origin(Part, frozen=True):
+    """What lets a design from a version 1 file restore the states that were saved from it."""
+
+    digest: int
+    """Of the design as it was migrated. An edited one is another model."""
+    hashes: dict[Number, int]
+    weight_span: float
+    """In fixed point, the least range of the weights."""

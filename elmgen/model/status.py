@@ -15,13 +15,14 @@ class Status(IntFlag):
 
 
 MEANINGS = {
-    Status.BAD_SAMPLE: "a value was NaN, infinite or absurd, and was replaced",
+    Status.BAD_SAMPLE: "a value was missing: NaN, infinite or absurd",
     Status.OUT_OF_LIMITS: "a value is past its limits: the model extrapolates",
     Status.WARMING_UP: "the history is refilling, after a start or an upset",
-    Status.IDLE: "nothing excites the plant",
+    Status.IDLE: "the inputs do not excite the plant, so only the load is learned",
     Status.SPIKE: "the reading is implausibly far from the prediction",
     Status.STUCK: "a reading stands still although it should move",
-    Status.CHANGED: "the plant no longer behaves as the designed model does",
+    Status.CHANGED: "the plant's estimated condition is not that of the design",
 }
 
 PAUSES_LEARNING = Status.BAD_SAMPLE | Status.WARMING_UP | Status.IDLE | Status.SPIKE | Status.STUCK
+"""With any of these, a step does less than its full work."""

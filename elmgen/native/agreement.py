@@ -7,10 +7,9 @@ import numpy as np
 
 from elmgen.arrays import Array, Flags
 from elmgen.model.design import Design
-from elmgen.model.fixed.in_units import FixedReference
-from elmgen.model.guards import Witness
-from elmgen.model.parts import Lyapunov
+from elmgen.model.learners import Lyapunov
 from elmgen.model.reference import Reference
+from elmgen.model.safeguards import Witness
 from elmgen.model.scaling import ABSURD, Scaling
 from elmgen.model.status import Status
 from elmgen.model.trapezoids import cores
@@ -39,7 +38,7 @@ class Agreement:
     def __init__(self, design: Design, tolerance: Tolerance | None = None) -> None:
         self.design = design
         self.tolerance = tolerance or learning_tolerance(design)
-        self.reference = FixedReference(design) if design.number == "fixed" else Reference(design)
+        self.reference = Reference(design)
         self.steps = 0
         self.mismatch: str | None = None
         """A sentence about the first disagreement."""
@@ -64,7 +63,7 @@ class Agreement:
         y = readings
         if readings.ndim == 3 and isinstance(self.reference, Reference):
             y, step = cores(readings), self.reference.step_fuzzy
-        margin = np.full(y.shape[1], self.tolerance.prediction)
+        margin = self.tolerance.prediction
         expected, expected_flags = np.empty_like(y), np.empty(len(y), np.uint16)
         witnesses = {flag: Witness(Status(flag), margin) for flag in set(flags.tolist())}
         for k, flag in enumerate(flags.tolist()):

@@ -11,11 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 from elmgen.arrays import Array, Flags
 from elmgen.codegen.saved import REASONS, Verdict, layout_of
 from elmgen.errors import CheckError, InputError
+from elmgen.model.condition import ConditionEstimate, Estimate
 from elmgen.model.design import Design
 from elmgen.model.file import DesignLike, as_design
-from elmgen.model.fixed.scales import Storage, weight_storage
 from elmgen.model.jacobians import Jacobians
 from elmgen.model.status import Status
+from elmgen.model.storage import Storage, weight_storage
 from elmgen.native.library import Library, build
 from elmgen.native.rows import Rows
 
@@ -27,6 +28,11 @@ _C_ARRAYS = {"f": "float[]", "d": "double[]", "H": "uint16_t[]"}
 class Run(NamedTuple):
     predictions: Array
     flags: Flags
+
+
+class Band(NamedTuple):
+    y: Array
+    sigma: Array
 
 
 class Identifier:
@@ -85,6 +91,22 @@ class Identifier:
         y = np.empty((len(inputs), len(self._y)), self.design.real)
         self._call("forecast", self._pointer(inputs), len(y), self._pointer(y))
         return y.astype(float)
+
+    def forecast_band(self, u: ArrayLike | None = None, n: int | None = None) -> Band:
+        """The forecast, and the standard deviation of each future reading about it. Changes nothing."""
+        self.design.require("forecast_band")
+        inputs = self._rows.inputs(u, n)
+        y, sigma = np.empty((2, len(inputs), len(self._y)), self.design.real)
+        self._call("forecast_band", self._pointer(inputs), len(y), self._pointer(y), self._pointer(sigma))
+        return Band(y.astype(float), sigma.astype(float))
+
+    def condition(self) -> ConditionEstimate:
+        """How the plant differs from the design, by what has been learned. Changes nothing."""
+        self.design.require("condition")
+        (n_inputs, n_outputs), pairs = self._widths, np.empty((self.design.n_conditions, 2), self.design.real)
+        self._call("condition", self._pointer(pairs))
+        parts = np.split(pairs.astype(float), np.cumsum([n_inputs, n_outputs, n_inputs]))
+        return ConditionEstimate(*(Estimate(*part.T) for part in parts))
 
     def free_runs(self, u: ArrayLike | None, y: ArrayLike, horizon: int) -> Array:
         """Forecasts of y, `horizon` rows at a time, each made after stepping through the rows before it."""

@@ -7,8 +7,7 @@ from numpy.typing import ArrayLike
 
 from elmgen.arrays import Array
 from elmgen.codegen.constants import constants, sizes
-from elmgen.codegen.render import context, fill
-from elmgen.codegen.tuning import HOST
+from elmgen.codegen.render import context, fill, functions_of
 from elmgen.codegen.variant import Variant, variant_of
 from elmgen.model.design import Design
 from elmgen.model.features import slots
@@ -17,6 +16,8 @@ from elmgen.native.compiler import shared_library
 from elmgen.native.identifier import Identifier
 from elmgen.native.library import Library, load_library
 
+_NEEDS_THE_DESIGN = ("jacobians", "saved")
+"""Their types and layouts are compiled in."""
 _KERNELS: dict[Variant, Library] = {}
 
 
@@ -24,16 +25,16 @@ class Kernel(Identifier):
     """Computes the same numbers as `Identifier(design)`."""
 
     def __init__(self, design: Design) -> None:
-        variant = variant_of(design).widened()
+        variant = variant_of(design, widened=True)
         if variant not in _KERNELS:
             _KERNELS[variant] = _build(design, variant)
         library = _KERNELS[variant]
         self._bind = library.function("bind")
         self._constants = library.ffi.new("kernel_constants_t *")
         self._buffers = []
-        for name, value in _data(design, variant).items():
+        for name, value in _data(design).items():
             if isinstance(value, np.ndarray):
-                array = np.ascontiguousarray(value, np.intc if name == "slots" else design.number)
+                array = np.ascontiguousarray(value, np.intc if value.dtype.kind in "ib" else design.number)
                 value = library.ffi.from_buffer(library.ffi.typeof(getattr(self._constants, name)), array)
                 self._buffers.append(value)
             setattr(self._constants, name, value)
@@ -48,18 +49,19 @@ class Kernel(Identifier):
         return super()._call(name, *arguments)
 
 
-def _data(design: Design, variant: Variant) -> dict[str, Any]:
+def _data(design: Design) -> dict[str, Any]:
     places = slots(design)
     return {
-        **{size.name: size.value for size in sizes(design, variant)},
-        **{constant.name: constant.value for constant in constants(design, variant)},
+        **{size.name: size.value for size in sizes(design)},
+        **{constant.name: constant.value for constant in constants(design)},
         "slots": np.array([slot[:3] for slot in places]),
         "difference_gains": np.array([slot.difference_gain or 0.0 for slot in places]),
     }
 
 
 def _build(design: Design, variant: Variant) -> Library:
-    values = context(design.renamed("kernel"), variant, HOST) | {"terms": ()}
+    values = context(design.renamed("kernel"), variant) | {"terms": ()}
+    values["functions"] = [name for name in functions_of(variant) if name not in _NEEDS_THE_DESIGN]
     path = shared_library({"kernel.c": fill("host/kernel.c.j2", values)}, "kernel.c")
     declarations = fill("host/constants.h.j2", values) + fill("host/calls.h.j2", values)
     return load_library(path, declarations + "void kernel_bind(const kernel_constants_t *);", "kernel")

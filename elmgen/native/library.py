@@ -8,7 +8,6 @@ from typing import Any
 from cffi import FFI
 
 from elmgen.codegen.render import context, fill, render
-from elmgen.codegen.tuning import HOST
 from elmgen.codegen.variant import variant_of
 from elmgen.model.design import Design
 from elmgen.native.compiler import shared_library
@@ -31,6 +30,6 @@ load_library = lru_cache(maxsize=64)(Library)
 def build(design: Design, sources: Mapping[str, str] | None = None) -> Library:
     """The design's C, or the given text of its two files."""
     values = context(design, variant_of(design))
-    files = dict(render(design, HOST) if sources is None else sources)
+    files = dict(render(design) if sources is None else sources)
     files["elmgen-host.c"] = f'#include "{design.name}.c"\n\n' + fill("host/calls.c.j2", values)
     return load_library(shared_library(files, "elmgen-host.c"), fill("host/calls.h.j2", values), design.name)

@@ -4,11 +4,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from elmgen.arrays import Array
-from elmgen.designer.bench import Bench
 from elmgen.designer.pipeline import PlantOutcome
+from elmgen.designer.replay import Replay, last_rows
 from elmgen.designer.samples import rows_of
 from elmgen.designer.statistics import rms
-from elmgen.designer.trial import last_rows
 from elmgen.model.scaling import Scaling
 from elmgen.model.sensors import within_rails
 from elmgen.native.kernel import Kernel
@@ -22,26 +21,26 @@ ROUTES = {"linear": BASELINE, "random": MEASURED, "refined": MODEL}
 
 
 class HeldOut:
-    """The rehearsal, which has not seen these rows, beside the linear model."""
+    """The training-only model, which has not seen these rows, beside the linear model."""
 
     def __init__(self, outcome: PlantOutcome) -> None:
-        self._study, self._design = study, design = outcome.study, outcome.rehearsal
+        self._study, self._design = study, design = outcome.study, outcome.training_only
         self._outputs, self._scaling = design.outputs[:SHOWN], Scaling(design.outputs)
         spans = last_rows(study.held_out, ROWS)
         self._rows = rows_of(spans)
-        self._bench, self._model = Bench(study, spans, design), Kernel(design)
-        self._linear_bench, self._linear = Bench(study, spans, outcome.linear), Kernel(outcome.linear)
+        self._replay, self._model = Replay(study, spans, design), Kernel(design)
+        self._linear_replay, self._linear = Replay(study, spans, outcome.linear), Kernel(outcome.linear)
         if not design.weights.any():
-            Bench(study, study.fitted, design).one_step(self._model, learning=True)
+            Replay(study, study.fitted, design).one_step(self._model, learning=True)
 
     def free_run(self) -> Figure:
         horizon, samples = self._study.horizon, self._study.samples
         t = np.arange(len(self._rows), dtype=float) * self._design.dt
         ours, linear = (
-            self._bench.free_run(self._model, horizon),
-            self._linear_bench.free_run(self._linear, horizon),
+            self._replay.free_run(self._model, horizon),
+            self._linear_replay.free_run(self._linear, horizon),
         )
-        forecasts = self._scaling.scale(np.concatenate(self._bench.forecasts(self._model, horizon)))
+        forecasts = self._scaling.scale(np.concatenate(self._replay.forecasts(self._model, horizon)))
         traces = [
             self._scaling.unscale(np.nan_to_num(y).clip(-2, 2)) for y in (samples.y[self._rows], forecasts)
         ]
@@ -64,9 +63,9 @@ class HeldOut:
     def by_horizon(self) -> Figure:
         horizons = np.unique(np.geomspace(1, self._study.horizon, 12).round().astype(int)).tolist()
         curves = {
-            ("repeat last sample", MEASURED): [self._bench.holding_last(h) for h in horizons],
-            ("linear ARX", BASELINE): [self._linear_bench.free_run(self._linear, h) for h in horizons],
-            ("model", MODEL): [self._bench.free_run(self._model, h) for h in horizons],
+            ("repeat last sample", MEASURED): [self._replay.holding_last(h) for h in horizons],
+            ("linear ARX", BASELINE): [self._linear_replay.free_run(self._linear, h) for h in horizons],
+            ("model", MODEL): [self._replay.free_run(self._model, h) for h in horizons],
         }
         figure, axes = new_figure(1, len(self._outputs))
         for (name, color), errors in curves.items():
@@ -79,7 +78,7 @@ class HeldOut:
         return figure
 
     def residuals(self) -> Figure:
-        errors = self._bench.one_step(self._model, learning=False) + self._bench.noise()
+        errors = self._replay.one_step(self._model, learning=False) + self._replay.noise()
         inputs, lags = self._design.inputs[:SHOWN], np.arange(min(LAGS, len(errors) // 2) + 1)
         figure, axes = new_figure(len(self._outputs), 2 if inputs else 1)
         plots, band = iter(axes), 2.58 / np.sqrt(len(errors))

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterable
 
-import numpy as np
-
 from elmgen.model.design import Design
 from elmgen.model.evidence import CONSTANT, LAST_SAMPLE, LINEAR, PLANE, TRAINED, Errors, Evidence
-from elmgen.model.parts import Filtered, GaussianLayer, Lyapunov
+from elmgen.model.parts import GaussianLayer
 
 POOR = 0.5
 """A free-run error above this share of what repeating the last sample gives."""
@@ -42,17 +40,12 @@ def is_poor(design: Design) -> bool:
 
 
 def facts(design: Design) -> dict[str, str]:
-    learner, evidence = design.learner, evidence_of(design)
-    if isinstance(learner, Lyapunov):
-        settings = f"A = {_matrix(learner.A.tolist())} 1/s, gain {learner.gain:g}"
-    else:
-        observer = f"A = {-learner.alpha:g} 1/s, " if isinstance(learner, Filtered) else ""
-        settings = f"{observer}forgetting {learner.forgetting:g}"
+    evidence = evidence_of(design)
     signals = design.inputs + design.outputs
     sensors = zip(design.outputs, design.sensors or (), strict=False)
     bound = evidence.error_bound
     rows = {
-        "Learner": f"{design.learner_name} in {design.number}; {settings}",
+        "Learner": f"{design.learner_name} in {design.number}; {design.law.describe()}",
         "Hidden units": f"{design.n_hidden}{' Gaussians' * isinstance(design.hidden, GaussianLayer)}",
         "Regressor": ", ".join(map(str, design.regressor)),
         "Limits": "; ".join(f"{s.name} {s.low:.12g} to {s.high:.12g} {s.unit}".strip() for s in signals),
@@ -112,9 +105,3 @@ def _listed(parts: Iterable[str]) -> str:
 
 def _cell(errors: Errors | None, output: int, otherwise: str) -> str:
     return otherwise if errors is None else f"{errors[output]:.4g}"
-
-
-def _matrix(rows: list[list[float]]) -> str:
-    if np.array_equal(rows, rows[0][0] * np.eye(len(rows))):
-        return f"{rows[0][0]:g}"
-    return "[" + "; ".join(", ".join(f"{value:g}" for value in row) for row in rows) + "]"

@@ -1,0 +1,124 @@
+"""What a learner's settings are judged by: runs of its C on the data, as they are and after a change."""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from elmgen.arrays import Array
+from elmgen.designer.adaptation.changes import DRAG, GAIN, LOAD
+from elmgen.designer.adaptation.thresholds import first_guards
+from elmgen.designer.replay import Replay, last_rows
+from elmgen.designer.samples import Spans, rows_of, size_of
+from elmgen.designer.sensing import noise_behind, with_noise
+from elmgen.designer.statistics import geometric_mean, rms
+from elmgen.designer.study import Study
+from elmgen.model.design import SETTLING, Design
+from elmgen.model.history import History
+from elmgen.model.learners import Learner
+from elmgen.model.scaling import Scaling
+from elmgen.model.statistics import known_rms
+from elmgen.model.training import Forecasts, Pinned, Training
+from elmgen.native.kernel import Kernel
+
+MOST_ROWS = 25_000
+HARMLESS = 1.005
+"""By how much adapting to an unchanged plant may raise the error of a free run."""
+FINE = 20.0
+LEAST_NOISE = 1e-6
+MOST_BANDS = 200
+
+
+class Trial(Training):
+    """One network, and the rows on which its learners are tried."""
+
+    def __init__(self, study: Study, spans: Spans, trained: Design, pinned: Pinned) -> None:
+        samples, rows = study.samples, rows_of(spans)
+        past = History(
+            np.moveaxis(
+                samples.u[rows - trained.input_lag - np.arange(trained.input_depth)[:, None], :-1], 1, 2
+            ),
+            np.moveaxis(samples.target[rows - 1 - np.arange(trained.output_depth)[:, None]], 1, 2),
+        )
+        super().__init__(trained, past, np.maximum(study.noise, LEAST_NOISE), size_of(study.whole), pinned)
+        self.design = design = self.design.replace(guards=first_guards(study, self))
+        self.same, self.same_end = (
+            Replay(study, s, design) for s in (spans, last_rows(study.held_out, MOST_ROWS // 3))
+        )
+        changes = (GAIN, LOAD, DRAG) if study.n_inputs else (GAIN,)
+        self.changed = [Replay(study, spans, design, change.applied(study, design)) for change in changes]
+        self.horizon = min(study.horizon, max(8, round(SETTLING * self.time_constant) + design.input_depth))
+        self._long_horizon = MOST_ROWS if study.n_inputs else study.horizon
+        self._known: dict[Hashable, Array] = {}
+
+    def designed(self, learner: Learner) -> Design:
+        """With imprecise sensors, their noise is what the model misses by behind this learner."""
+        design = self.design.replace(learner=learner)
+        if sensors := design.sensors:
+            noise = noise_behind(
+                known_rms(self.same.innovations(Kernel(design), False)), sensors, design.outputs
+            )
+            design = design.replace(sensors=with_noise(sensors, design.outputs, noise))
+        return design.replace(weights=np.zeros_like(design.weights)) if self.pinned.cold else design
+
+    def innovations(self, learner: Learner, key: Hashable) -> Array:
+        if key not in self._known:
+            self._known[key] = self.same.innovations(self._trained(learner), learning=False)
+        return self._known[key]
+
+    def forecast_error(self, learner: Learner, key: Hashable) -> float:
+        if key not in self._known:
+            self._known[key] = rms(self.same.free_run(self._trained(learner), self.horizon))
+        return geometric_mean(self._known[key])
+
+    def forecasts(self, learner: Learner) -> Forecasts:
+        design, found = self.designed(learner), []
+        model, half_range = Kernel(design), Scaling(design.outputs).half_range
+        if self.pinned.cold:
+            self.same.one_step(model, learning=True)
+        for u, y in self.same.pauses(model, max(self.horizon, len(self.phi) // MOST_BANDS)):
+            u, y = u[: self.horizon], y[: self.horizon]
+            has_band = "forecast_band" in learner.calls()
+            forecast, sigma = model.forecast_band(u) if has_band else (model.forecast(u), np.ones_like(y))
+            pair = np.array([y - forecast, sigma]) / half_range
+            found.append(np.pad(pair, ((0, 0), (0, self.horizon - len(y)), (0, 0)), constant_values=np.nan))
+        return Forecasts(*np.stack(found, axis=1))
+
+    def cost(self, design: Design) -> float:
+        """The logarithm of an error, comparable between learners."""
+        return self._of_learning(design) if self.pinned.cold else self._of_adapting(design)
+
+    def tracking_cost(self, design: Design) -> float:
+        return float(np.log(size(self.same.one_step(Kernel(design), learning=True))))
+
+    def gain_change_removed(self, design: Design) -> float:
+        """The share of the frozen error that the GAIN change adds, which one pass removes again."""
+        model, changed = Kernel(design), self.changed[0]
+        usual, before = (size(replay.free_run(model, self.horizon)) for replay in (self.same, changed))
+        changed.one_step(model, learning=True)
+        return (before - size(changed.free_run(model, self.horizon))) / max(before - usual, 1e-12)
+
+    def _of_adapting(self, design: Design) -> float:
+        """Of forecasts while it learns and of free runs afterwards, with a fine for harm to an unchanged plant."""
+        costs = []
+        for replay in self.changed:
+            model = Kernel(design)
+            costs.append(size(replay.free_run(model, self.horizon, learning=True)))
+            costs.append(size(replay.free_run(model, self._long_horizon)))
+        model = Kernel(design)
+        before = size(self.same.free_run(model, self._long_horizon))
+        costs += [size(self.same.free_run(model, self.horizon, learning=True))] * len(self.changed)
+        harm = size(self.same.free_run(model, self._long_horizon)) / before
+        return float(np.log(costs).mean() + FINE * max(0.0, np.log(harm / HARMLESS)))
+
+    def _of_learning(self, design: Design) -> float:
+        """From a cold start: the held-out frozen error, and the tracking error."""
+        model = Kernel(design)
+        tracking = size(self.same.one_step(model, learning=True))
+        return float(np.log(size(self.same_end.free_run(model, self._long_horizon)) * tracking)) / 2
+
+    def _trained(self, learner: Learner) -> Kernel:
+        return Kernel(self.design.replace(learner=learner))
+
+
+def size(errors: Array) -> float:
+    return geometric_mean(rms(errors))

@@ -1,0 +1,191 @@
+"""The plant's condition: a few parameters, all 0 as designed, that say how it has changed.
+
+    seen input = u + gain (u - zero) - load - friction sigmoid(slope motion)
+    y[k]       = y[k-1] + carried + (1 + rate) (weights' phi - carried)
+
+`carried` is what an output's own recent changes carry on. So the rate scales a speed's change but a
+position's acceleration, and the slowest time constant falls as it rises.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from elmgen.arrays import Array
+from elmgen.model.constants import CONDITIONS, INPUTS, Constant
+from elmgen.model.features import features, regressor, sigmoid, slots
+from elmgen.model.history import History, Motion
+from elmgen.model.jacobians import Jacobians, sample_slopes, sigmoid_slope, term_slopes
+from elmgen.model.scaling import Scaling
+
+if TYPE_CHECKING:
+    from elmgen.model.design import Design
+
+CONFIDENCE = 2.0
+"""CHANGED is raised when a parameter is past its threshold by this many standard deviations..."""
+CLEARS_BELOW = 0.75
+"""...and cleared when all are within this share of theirs."""
+LEAST_FACTOR, LARGEST_FACTOR, LARGEST_LOAD = 0.1, 4.0, 2.0
+
+
+class Estimate(NamedTuple):
+    value: Array
+    sigma: Array
+
+
+class ConditionEstimate(NamedTuple):
+    gain: Estimate
+    """For each input: the steady-state gain, over the design's."""
+    time_constant: Estimate
+    """For each output, over the design's."""
+    load: Estimate
+    """For each input: how much of it is lost to a load, in its unit."""
+    friction: Estimate
+    """The same, but always against the motion."""
+
+
+class Parameters(NamedTuple):
+    """In the order in which the learners keep them. Only the first is learned without excitation."""
+
+    load: Array
+    friction: Array
+    gain: Array
+    rate: Array
+
+
+def split(design: Design, values: Array) -> Parameters:
+    n = len(design.inputs)
+    return Parameters(values[:n], values[n : 2 * n], values[2 * n : 3 * n], values[3 * n :])
+
+
+def each(design: Design, load: float, friction: float, gain: float, rate: float) -> Array:
+    return np.repeat([load, friction, gain, rate], [len(design.inputs)] * 3 + [len(design.outputs)])
+
+
+def bounds(design: Design) -> tuple[Array, Array]:
+    """A time constant stays above a sample, so that the model cannot overshoot."""
+    assert design.condition
+    fastest = float(np.clip(design.condition.time_constant + 0.5, 1.0, LARGEST_FACTOR))
+    low = each(design, -LARGEST_LOAD, -1.0, LEAST_FACTOR - 1, LEAST_FACTOR - 1)
+    return low, each(design, LARGEST_LOAD, 1.0, LARGEST_FACTOR - 1, fastest - 1)
+
+
+def input_zeros(design: Design) -> Array:
+    """Where each input is zero, or the limit that is nearest to that."""
+    return np.clip(Scaling(design.inputs).scale(np.zeros(len(design.inputs))), -1, 1)
+
+
+def in_units(design: Design, values: Array, variances: Array) -> ConditionEstimate:
+    assert design.condition
+    value, sigma = split(design, np.clip(values, *bounds(design))), split(design, np.sqrt(variances))
+    per_unit = Scaling(design.inputs).half_range / (1 + value.gain)
+    # A pole a has the time constant 1 / (1 - a) - 1/2, and the rate scales 1 - a.
+    half_sample = 0.5 / design.condition.time_constant
+    slowness = (1 + half_sample) / (1 + value.rate)
+    return ConditionEstimate(
+        gain=Estimate(1 + value.gain, sigma.gain),
+        time_constant=Estimate(slowness - half_sample, sigma.rate * slowness / (1 + value.rate)),
+        load=Estimate(value.load * per_unit, sigma.load * per_unit),
+        friction=Estimate(value.friction * per_unit, sigma.friction * per_unit),
+    )
+
+
+def as_parameters(design: Design, estimate: ConditionEstimate) -> Array:
+    """What `in_units` makes these values of."""
+    assert design.condition
+    per_unit, half_sample = (
+        Scaling(design.inputs).half_range / estimate.gain.value,
+        0.5 / design.condition.time_constant,
+    )
+    rate = (1 + half_sample) / (estimate.time_constant.value + half_sample) - 1
+    return np.concatenate(
+        [estimate.load.value / per_unit, estimate.friction.value / per_unit, estimate.gain.value - 1, rate]
+    )
+
+
+def constants(design: Design) -> Iterator[Constant]:
+    assert design.condition
+    (low, high), settings, n = bounds(design), design.condition, len(design.inputs)
+    for place, name in enumerate(Parameters._fields):
+        yield Constant(name, place * n, f"where the {name}s start in the condition")
+    yield Constant(
+        "confidence", CONFIDENCE**2, "a change is past its threshold by the root of so many variances"
+    )
+    yield Constant("clears_below", CLEARS_BELOW, "the share of the thresholds at which CHANGED ends")
+    yield Constant("least_factor", LEAST_FACTOR, "of a gain or a rate")
+    yield Constant("half_sample", 0.5 / settings.time_constant, "over the design's time constant")
+    yield Constant("condition_low", low, "The least of each condition parameter", CONDITIONS)
+    yield Constant("condition_high", high, "The most", CONDITIONS)
+    yield Constant("input_zero", input_zeros(design), "Where each input is zero, scaled", INPUTS)
+    yield Constant(
+        "partner", np.array(settings.partners, int), "The output that each input moves most", INPUTS
+    )
+    yield Constant(
+        "friction_slope", settings.friction_slope, "Friction acts as sigmoid(slope motion)", INPUTS
+    )
+    yield Constant(
+        "carry", settings.carry, "carried = sum of carry[age] (y[age] - y[0])", ("output_depth", "n_outputs")
+    )
+
+
+class Point(NamedTuple):
+    """The model at one history. With an axis of samples in that, it comes first here."""
+
+    next: Array
+    phi: Array
+    pull: Array
+    """The part of the change that the rate scales."""
+    friction_activation: Array
+
+
+class ConditionedModel:
+    def __init__(self, design: Design) -> None:
+        assert design.condition
+        self._design, self._settings = design, design.condition
+        self._slots, self._motion, self._zeros = slots(design), Motion(design), input_zeros(design)
+        self._partners = np.array(design.condition.partners, int)
+        # For each term and input: 1 if the term is of that input, and the same for its levels alone.
+        inputs = np.arange(len(design.inputs))
+        self._terms_of = np.array([slot.is_input * (inputs == slot.column) for slot in self._slots], float)
+        self._levels_of = self._terms_of * [[slot.difference_gain is None] for slot in self._slots]
+
+    def at(self, past: History, weights: Array, condition: Array) -> Point:
+        load, friction, gain, rate = split(self._design, condition)
+        activation = self._settings.friction_slope * self._motion(past.outputs)[..., self._partners]
+        x = regressor(self._slots, past.inputs, past.outputs)
+        lost = load + friction * sigmoid(activation) + gain * self._zeros
+        phi = features(self._design.hidden, x * (1 + self._terms_of @ gain) - lost @ self._levels_of.T)
+        carried = np.einsum("ao,ao...->...o", self._settings.carry, past.outputs - past.outputs[0])
+        pull = phi @ weights - carried
+        return Point(past.outputs[0].T + carried + (1 + rate) * pull, phi, pull, activation)
+
+    def by_condition(self, past: History, point: Point, by_term: Array) -> Array:
+        """d next / d condition, indexed [output, parameter], given d next / d x."""
+        by_term = np.swapaxes(by_term, -1, -2)
+        by_load = -by_term @ self._levels_of
+        x = regressor(self._slots, past.inputs, past.outputs)
+        by_gain = (by_term * x[..., None, :]) @ self._terms_of + by_load * self._zeros
+        by_friction = by_load * sigmoid(point.friction_activation)[..., None, :]
+        by_rate = point.pull[..., None] * np.eye(len(self._design.outputs))
+        return np.concatenate([by_load, by_friction, by_gain, by_rate], axis=-1)
+
+    def slopes(
+        self, past: History, point: Point, weights: Array, condition: Array
+    ) -> tuple[Jacobians, Array]:
+        """Of the next outputs: by the past samples, and by the condition."""
+        design, carry, motion = self._design, self._settings.carry, self._motion
+        _, friction, gain, rate = split(design, condition)
+        by_term = term_slopes(design, weights, point.phi[design.n_hidden : -1]) * (1 + rate)
+        by_condition, (a, b) = self.by_condition(past, point, by_term), sample_slopes(design, by_term)
+        own = np.arange(len(design.outputs))
+        a[:, own, own] -= rate * carry
+        a[0, own, own] += 1 + rate * carry.sum(axis=0)
+        steepness = friction * self._settings.friction_slope * sigmoid_slope(point.friction_activation)
+        for i, o in enumerate(self._partners):
+            by_motion = by_condition[:, i] * steepness[i] * motion.gain[o]
+            a[0, :, o] += by_motion
+            a[motion.previous, :, o] -= by_motion * motion.integrating[o]
+        return Jacobians(a, b * (1 + gain)), by_condition

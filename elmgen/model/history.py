@@ -1,0 +1,71 @@
+"""The past samples that the model looks at, and one sample on its way through a step. All are scaled."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from elmgen.arrays import Array
+from elmgen.model.scaling import ABSURD, Scaling
+
+if TYPE_CHECKING:
+    from elmgen.model.design import Design
+
+Mask = NDArray[np.bool_]
+MAX_GAP = 65535
+
+
+@dataclass
+class History:
+    """Indexed [age, column], newest first. Any further axis is samples."""
+
+    inputs: Array
+    outputs: Array
+
+
+class Sample:
+    """Each array has a value for each output."""
+
+    def __init__(self, prediction: Array, variance: Array) -> None:
+        self.prediction = prediction
+        self.variance = variance
+        """Of the value about its prediction. Only imprecise readings need it."""
+        self.reading = prediction.copy()
+        """The prediction stands in for one that is missing."""
+        self.present: Mask = np.zeros(len(prediction), bool)
+        self.informative: Mask = np.zeros(len(prediction), bool)
+        """It is present, and has not been standing still."""
+        self.certainty = np.ones(len(prediction))
+        """From 1 for an exact reading, to 0 for one that any value would fit."""
+
+    @property
+    def innovation(self) -> Array:
+        return self.reading - self.prediction
+
+
+class Motion:
+    """How each output moves: a position by its last difference, any other by its level above rest."""
+
+    def __init__(self, design: Design) -> None:
+        own = [[t.difference_gain for t in design.regressor if t.signal == y.name] for y in design.outputs]
+        self.integrating: Mask = np.array(design.integrating)
+        self.gain = np.array(
+            [1.0 if None in gains else min(filter(None, gains), default=0.0) for gains in own]
+        )
+        self.rest = Scaling(design.outputs).scale(np.zeros(len(own)))
+        self.previous = min(design.output_depth - 1, 1)
+
+    def __call__(self, outputs: Array) -> Array:
+        """With any axis of samples first."""
+        return self.gain * (outputs[0].T - np.where(self.integrating, outputs[self.previous].T, self.rest))
+
+
+def pushed(past: Array, newest: Array) -> Array:
+    return np.concatenate([newest[None], past[:-1]])
+
+
+def sane(values: Array, stand_in: Array) -> Array:
+    return np.where(np.abs(values) <= ABSURD, values, stand_in)

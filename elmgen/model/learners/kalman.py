@@ -1,0 +1,384 @@
+"""One extended Kalman filter over the model's past outputs, the plant's condition and the output weights.
+
+OS-ELM is the Kalman filter for the weights when the state is known. With the state in the filter too,
+sensor noise no longer biases them, and a reading that is missing is a correction that is skipped.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from copy import copy
+from typing import TYPE_CHECKING, ClassVar, Self
+
+import numpy as np
+
+from elmgen.arrays import Array
+from elmgen.errors import InputError
+from elmgen.model import condition
+from elmgen.model.constants import CONDITIONS, OUTPUTS, Constant, Size, triangle
+from elmgen.model.covariance import from_root, square_root, triangular
+from elmgen.model.discrete import rounded
+from elmgen.model.history import History, Sample, pushed, sane
+from elmgen.model.jacobians import Jacobians
+from elmgen.model.learners.base import CHANGE_THRESHOLD, Estimator, Ladder, Learner, ResidualTest, Setting
+from elmgen.model.learners.least_squares import Filtered
+from elmgen.model.parts import Covariance, Number
+from elmgen.model.requirements import check_array, check_covariance, check_positive, require
+from elmgen.model.safeguards import Witness
+from elmgen.model.scaling import ABSURD
+from elmgen.model.status import Status
+
+if TYPE_CHECKING:
+    from elmgen.model.design import Design
+    from elmgen.model.training import Pinned, Training
+
+MAX_SIZE = 128
+"""Of the filter's state."""
+SPREADS = {"load": 0.2, "friction": 0.05, "gain": 0.2, "rate": 0.3}
+"""The standard deviation of a change, which also bounds the filter's doubt about each parameter."""
+NUDGE = 0.1
+BETA, INITIAL, DRIFT = 1.0, 0.1, 0.1
+MOST_EXCESS = 1e4
+LEAST_VARIANCE = 1e-24
+"""Of a past output given the others, so that no pivot is zero."""
+
+
+class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
+    template: ClassVar[str] = "kalman"
+    fallback: ClassVar[type[Learner] | None] = Filtered
+
+    sensor_noise: Array
+    state_noise: Array
+    start_noise: Array
+    """For each output, the standard deviations of a reading, of the model's step, and of a fresh history."""
+    spread: Array
+    """For each condition parameter, the most that its standard deviation grows to."""
+    weight_spread: Covariance | None = None
+    """The same for the weights, output by output. The small form has none, and leaves them as they are."""
+    initial_doubt: float
+    """The share of those variances that the filter starts with."""
+    drift: float
+    """The share of what is left of them that each reading adds..."""
+    agility: float
+    """...and how much more for each unit by which the squared residual test exceeds 1."""
+    band_gain: Array
+    """For each output: the band over the filter's own standard deviation, which knows only white errors."""
+    initial_condition: Array | None = None
+    constant_gain: Filtered | None = None
+    """What fixed point runs."""
+
+    def size(self, design: Design) -> int:
+        return _n_states(design) + design.n_conditions + (design.weights.size if self.weight_spread else 0)
+
+    def in_format(self, number: Number) -> Learner:
+        if number != "fixed":
+            return self
+        if self.constant_gain is None:
+            raise InputError("this `kalman` design has no constant_gain for fixed point. Design it again.")
+        return self.constant_gain
+
+    def check(self, design: Design) -> None:
+        super().check(design)
+        require(design.condition and self.residual_test, "`kalman` needs a condition and a residual_test")
+        require(
+            self.size(design) <= MAX_SIZE, f"`kalman` can estimate {MAX_SIZE} values, not {self.size(design)}"
+        )
+        for field in ("sensor_noise", "state_noise", "start_noise", "band_gain"):
+            check_positive(field, getattr(self, field) - 1e-10, len(design.outputs))
+        check_positive("spread", self.spread - 1e-10, design.n_conditions)
+        for field in ("initial_doubt", "drift", "agility"):
+            require(0 <= getattr(self, field) <= 1, f"{field} must be between 0 and 1")
+        require(self.initial_doubt >= 1e-15, "initial_doubt must be at least 1e-15")
+        if self.weight_spread:
+            check_covariance("weight_spread", self.weight_spread, design.weights.size)
+        check_array("initial_condition", self.first_condition(design), design.n_conditions)
+        if self.constant_gain:
+            self.constant_gain.check(design)
+        self.in_format(design.number)
+
+    def describe(self) -> str:
+        return "state, condition and weights" if self.weight_spread else "the small form: state and condition"
+
+    def estimator(self, design: Design) -> KalmanEstimator:
+        return KalmanEstimator(design, self)
+
+    def first_condition(self, design: Design) -> Array:
+        return np.zeros(design.n_conditions) if self.initial_condition is None else self.initial_condition
+
+    def calls(self) -> frozenset[str]:
+        return frozenset({"condition", "forecast_band"})
+
+    def traits(self, design: Design, widened: bool) -> frozenset[str]:
+        own = {"full": self.weight_spread, "resumed": widened or self.initial_condition is not None}
+        return frozenset(name for name, holds in own.items() if holds)
+
+    def sizes(self, design: Design) -> Iterator[Size]:
+        n = self.size(design)
+        yield Size("n_states", _n_states(design), MAX_SIZE, "past outputs in the filter")
+        yield Size(
+            "n_filter", n, MAX_SIZE, "those, the condition" + " and the weights" * bool(self.weight_spread)
+        )
+        yield Size("n_upper", triangle(n), triangle(MAX_SIZE), "entries above P's diagonal")
+        if self.weight_spread:
+            yield Size("n_weights_upper", triangle(design.weights.size), 1, "those among the weights")
+
+    def constants(self, design: Design) -> Iterator[Constant]:
+        yield from super().constants(design)
+        assert self.residual_test
+        yield Constant(
+            "initial_doubt", float(self.initial_doubt), "the first variances, as a share of the largest"
+        )
+        yield Constant(
+            "drift", float(self.drift), "the share of what they may still grow that a reading adds"
+        )
+        yield Constant(
+            "agility", float(self.agility), "the same for each unit of excess in the residual test"
+        )
+        yield Constant("most_excess", MOST_EXCESS, "so that no variance overflows")
+        yield Constant("least_variance", LEAST_VARIANCE, "so that no pivot is zero")
+        yield Constant("sensor_variance", self.sensor_noise**2, "R", OUTPUTS)
+        yield Constant("state_variance", self.state_noise**2, "Q of each newest output", OUTPUTS)
+        yield Constant(
+            "excess_variance", self.excess_variance(), "What a unit of excess adds to that", OUTPUTS
+        )
+        yield Constant("start_variance", self.start_noise**2, "P of each output in a fresh history", OUTPUTS)
+        yield Constant("band_gain", self.band_gain, "The band over the filter's standard deviation", OUTPUTS)
+        yield Constant(
+            "initial_condition", self.first_condition(design), "As it had been learned", CONDITIONS
+        )
+        yield Constant("most_variance", self.spread**2, "Of each condition parameter", CONDITIONS)
+        if spread := self.weight_spread:
+            yield Constant("weights_diagonal", spread.diagonal, "D of the weights' largest P", ("n_weights",))
+            yield Constant("weights_upper", spread.unit_upper, "U of that P", ("n_weights_upper",))
+
+    def excess_variance(self) -> Array:
+        assert self.residual_test
+        return BETA * self.residual_test.threshold**2 / self.residual_test.window
+
+    def learned(self, design: Design) -> dict[str, int]:
+        return {"condition": design.n_conditions}
+
+    def resumed(self, design: Design, learned: Mapping[str, Array]) -> Self:
+        return self.replace(initial_condition=learned["condition"])
+
+    def operations(self, design: Design) -> int:
+        n, n_states, n_outputs = self.size(design), _n_states(design), len(design.outputs)
+        slopes = n_outputs * (
+            2 * design.hidden.weights.size + 3 * design.depth * (len(design.inputs) + n_outputs)
+        )
+        noise = design.n_conditions * (2 * n + (n_states + design.n_conditions) ** 2 // 2)
+        return slopes + noise + n_states**3 + n_outputs * (2 * n * n + 10 * n)
+
+    def footprint(self, design: Design) -> tuple[int, int]:
+        n, history = self.size(design), _n_states(design) + design.input_depth * len(design.inputs)
+        working = (len(design.outputs) + 1) * n + _n_states(design) ** 2 + history + design.n_features
+        return n + triangle(n) + design.n_conditions, working
+
+    @classmethod
+    def takes(cls, pinned: Pinned) -> bool:
+        return not (pinned.static or pinned.keeps_gain or pinned.A is not None)
+
+    @classmethod
+    def stand_ins(cls, design: Design) -> list[Learner]:
+        each, parameters = np.full(len(design.outputs), 0.01), condition.each(design, **SPREADS)
+        (constant_gain,) = Filtered.stand_ins(design)
+        assert isinstance(constant_gain, Filtered)
+        small = cls(
+            sensor_noise=each,
+            state_noise=each,
+            start_noise=each,
+            band_gain=each,
+            spread=parameters,
+            initial_doubt=1e-4,
+            drift=1e-6,
+            agility=1e-4,
+            residual_test=ResidualTest(8, each),
+            change_threshold=parameters,
+            constant_gain=constant_gain,
+        )
+        sizes = small.size(design), small.size(design) + design.weights.size
+        if sizes[1] > MAX_SIZE:
+            return [small] if sizes[0] <= MAX_SIZE else []
+        return [
+            small,
+            small.replace(weight_spread=from_root(0.01 * np.triu(np.ones((design.weights.size,) * 2)))),
+        ]
+
+    @classmethod
+    def ladders(cls, training: Training) -> list[dict[str, Ladder]]:
+        """`trust` is the state's noise over the sensor's, and `memory` what drift leaves, in windows."""
+        shared = {
+            "trust": Ladder([0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0], (0.15, 0.45, 0.75)),
+            "agility": Ladder([1.0]),
+            "memory": Ladder([300.0, np.inf], (0.0,)),
+        }
+        forms = [shared, shared | {"weights": Ladder([0.1])}]
+        return forms[: len(cls.stand_ins(training.design))]
+
+    @classmethod
+    def tuned(cls, training: Training, setting: Setting) -> Self:
+        design, window, n_outputs = training.design, training.window, len(training.design.outputs)
+        spread = condition.each(design, **SPREADS)
+        probe = cls(
+            sensor_noise=rounded(training.noise),
+            state_noise=rounded(setting["trust"] * training.noise),
+            start_noise=rounded(np.hypot(training.noise, training.steps)),
+            band_gain=np.ones(n_outputs),
+            spread=spread,
+            initial_doubt=1e-15,
+            drift=0.0,
+            agility=0.0,
+            residual_test=ResidualTest(window, np.full(n_outputs, 1e3)),
+        )
+        test = training.residual_test(probe, key := (cls.name(), setting["trust"]))
+        # The share of the spreads' variance that would just show in the residual test
+        nudged = probe.replace(initial_condition=NUDGE * spread)
+        shift = training.innovations(nudged, (*key, NUDGE)) - training.innovations(probe, key)
+        effects = np.mean(training.residual_means(shift) ** 2, axis=0) / NUDGE**2
+        resolution = float(np.clip(1 / (np.max(effects / test.threshold**2) + 1e-30), 1e-12, 1.0))
+        memory = setting["memory"]
+        return probe.replace(
+            residual_test=test,
+            change_threshold=np.full(design.n_conditions, CHANGE_THRESHOLD),
+            weight_spread=training.weight_spread(spread, setting["weights"])
+            if "weights" in setting
+            else None,
+            initial_doubt=float(rounded(max(resolution / memory * INITIAL, 1e-15))),
+            drift=float(rounded(resolution / memory**2 / window * DRIFT)),
+            agility=float(rounded(min(setting["agility"] * resolution / window, 1.0))),
+        )
+
+    def with_fallback(self, learner: Learner) -> Self:
+        return self.replace(constant_gain=learner)
+
+    def with_band(self, training: Training) -> Self:
+        errors, sigmas = training.forecasts(self.replace(band_gain=np.ones_like(self.band_gain)))
+        return self.replace(band_gain=rounded(np.maximum(training.sigma_of(errors / sigmas), 1e-3)))
+
+
+def _n_states(design: Design) -> int:
+    return design.output_depth * len(design.outputs)
+
+
+class KalmanEstimator(Estimator):
+    """P = S S' with S upper triangular, from QR. The C keeps U D U' by other methods, and D is diag(S)^2.
+
+    The order is the past outputs, newest first, then the condition, then the weights output by output. So
+    whatever is being learned is a leading block, and the rest is considered but left as it is.
+    """
+
+    def __init__(self, design: Design, settings: Kalman) -> None:
+        super().__init__(design)
+        self._settings, self._model, self._bounds = (
+            settings,
+            condition.ConditionedModel(design),
+            condition.bounds(design),
+        )
+        self._n_states = _n_states(design)
+        self._conditions = slice(self._n_states, self._n_states + design.n_conditions)
+        self.parameters = settings.first_condition(design).copy()
+        self.root = np.zeros((settings.size(design),) * 2)
+        self.root[self._conditions, self._conditions] = np.diag(settings.spread)
+        if settings.weight_spread:
+            self.root[self._conditions.stop :, self._conditions.stop :] = square_root(settings.weight_spread)
+        self.root *= np.sqrt(settings.initial_doubt)
+
+    def reset_history(self) -> None:
+        super().reset_history()
+        self._restart()
+
+    def predict(self) -> Sample:
+        design, n_outputs, n_states = self.design, len(self.design.outputs), self._n_states
+        point = self._model.at(self.past, self.weights, self.parameters)
+        (a, _), by_condition = self._model.slopes(self.past, point, self.weights, self.parameters)
+        rates = 1 + condition.split(design, self.parameters).rate
+        by_weights = [np.kron(np.diag(rates), point.phi)] if self._settings.weight_spread else []
+        newest = np.hstack([*a, by_condition, *by_weights]) @ self.root
+        moved = np.vstack([newest, self.root[: n_states - n_outputs]])
+        noise = np.full(n_states, np.sqrt(LEAST_VARIANCE))
+        noise[:n_outputs] = self._settings.state_noise
+        self.root[:n_states, n_states:] = moved[:, n_states:]
+        self.root[:n_states, :n_states] = triangular(np.hstack([moved[:, :n_states], np.diag(noise)]))
+        if not (self._variances(slice(n_outputs)) <= ABSURD).all():
+            self._restart()
+        variance = self._variances(slice(n_outputs)) + self._settings.sensor_noise**2
+        return Sample(sane(point.next, self.past.outputs[0]), variance)
+
+    def correct(self, sample: Sample, status: Status, witness: Witness | None) -> None:
+        if Status.WARMING_UP in status:
+            self._follow(sample, sample.reading)
+            self._restart()
+            return
+        self._follow(sample, sample.prediction)
+        n_learned = self._n_states + len(self.design.inputs) if Status.IDLE in status else len(self.root)
+        n_learned = n_learned if self.learning else self._n_states
+        if is_informative := np.count_nonzero(sample.informative):
+            excess = np.clip(self._test_residuals(sample) ** 2 - 1, 0.0, MOST_EXCESS)
+            self._add_process_noise(n_learned, excess)
+        for o in np.flatnonzero(sample.present):
+            self._measure(o, sample, n_learned if sample.informative[o] else self._n_states)
+        if is_informative and self.learning:
+            self._judge_change(*self.condition(), witness)
+
+    def estimate(self) -> History:
+        return copy(self.past)
+
+    def advance(self, past: History) -> Array:
+        return self._model.at(past, self.weights, self.parameters).next
+
+    def slopes(self, past: History) -> Jacobians:
+        point = self._model.at(past, self.weights, self.parameters)
+        return self._model.slopes(past, point, self.weights, self.parameters)[0]
+
+    def band(self, inputs: Array) -> Array:
+        future, variances = copy(self), np.empty((len(inputs), len(self.design.outputs)))
+        future.past, future.root = self.estimate(), self.root.copy()
+        for k, row in enumerate(inputs):
+            future.past.inputs = pushed(future.past.inputs, sane(row, future.past.inputs[0]))
+            sample = future.predict()
+            future.past.outputs, variances[k] = (
+                pushed(future.past.outputs, sample.prediction),
+                sample.variance,
+            )
+        return self._settings.band_gain * np.sqrt(variances)
+
+    def condition(self) -> tuple[Array, Array]:
+        return self.parameters, self._variances(self._conditions)
+
+    def _variances(self, rows: slice) -> Array:
+        return np.asarray(np.vecdot(self.root[rows], self.root[rows]))
+
+    def _restart(self) -> None:
+        self.root[: self._n_states] = 0.0
+        states = np.arange(self._n_states)
+        self.root[states, states] = np.tile(self._settings.start_noise, self.design.output_depth)
+
+    def _add_process_noise(self, n: int, excess: float) -> None:
+        """To the first n values. No variance grows past its spread, so none winds up."""
+        settings, first_weight = self._settings, self._conditions.stop
+        share, noise = min(settings.drift + settings.agility * excess, 1.0), np.zeros(first_weight)
+        noise[: len(settings.state_noise)] = excess * settings.excess_variance()
+        noise[self._conditions] = share * np.maximum(
+            settings.spread**2 - self._variances(self._conditions), 0
+        )
+        lead = min(n, first_weight)
+        self.root[:lead, :lead] = triangular(
+            np.hstack([self.root[:lead, :lead], np.diag(np.sqrt(noise[:lead]))])
+        )
+        if settings.weight_spread and n > first_weight:
+            pivots = np.diag(self.root)[first_weight:] ** 2
+            self.root[:, first_weight:] *= np.sqrt(1 + share * (settings.weight_spread.diagonal / pivots - 1))
+
+    def _measure(self, o: int, sample: Sample, n: int) -> None:
+        """Corrects the first n values, as if the others were known (Schmidt)."""
+        root, certainty = self.root[:n, :n], sample.certainty[o]
+        f, noise = root[o].copy(), self._settings.sensor_noise[o] ** 2
+        direction, total = root @ f, noise + f @ f
+        correction = np.zeros(self._conditions.stop + self.weights.size)
+        correction[:n] = direction * (sample.reading[o] - self.past.outputs[0, o]) / total
+        self.past.outputs += correction[: self._n_states].reshape(self.past.outputs.shape)
+        self.parameters = np.clip(self.parameters + correction[self._conditions], *self._bounds)
+        self.weights += correction[self._conditions.stop :].reshape(self.weights.shape[::-1]).T
+        self.root[:n, n:] -= np.outer(direction * certainty / total, self.root[o, n:])
+        left = np.sqrt(1 - certainty + certainty * noise / total)
+        self.root[:n, :n] = triangular(root - np.outer(direction, f) * certainty / (total * (1 + left)))

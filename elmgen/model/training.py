@@ -1,0 +1,132 @@
+"""What a learner may know of the data when it chooses its settings."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from elmgen.arrays import Array
+from elmgen.model.batch import ridge_solution
+from elmgen.model.covariance import from_root, square_root
+from elmgen.model.discrete import rounded
+from elmgen.model.history import History
+from elmgen.model.learners.base import Learner, ResidualTest
+from elmgen.model.parts import Covariance
+from elmgen.model.trajectory import Trajectory, low_passed, window_near
+
+if TYPE_CHECKING:
+    from elmgen.model.design import Design
+
+SIGMAS, OVER_THE_PEAK = 4.0, 1.05
+"""The residual test's threshold: in RMS values of its statistic, and over the largest in the data."""
+WITHIN_TWO_SIGMA = 0.9545
+LIKE_THE_CONDITION = 100.0
+"""By how much less the weights may vary where the condition parameters can do the same."""
+RIDGE = 1e-3
+RESIDUAL_WINDOW = 1.0
+MOST_ROWS = 4000
+
+
+class Pinned(NamedTuple):
+    """The user's choices."""
+
+    A: Array | None = None
+    gain: float | None = None
+    forgetting: float | None = None
+    cold: bool = False
+    static: bool = False
+
+    @property
+    def keeps_gain(self) -> bool:
+        """The paper's laws, with an adaptation gain that is always the same."""
+        return self.cold or self.gain is not None or self.forgetting is not None
+
+
+class Forecasts(NamedTuple):
+    """Indexed [start, lead, output], scaled. NaN where there is no reading."""
+
+    errors: Array
+    sigmas: Array
+
+
+class Training(Trajectory, ABC):
+    def __init__(self, design: Design, past: History, noise: Array, rows: int, pinned: Pinned) -> None:
+        """`noise` is each sensor's, and `rows` how many the model was fitted to."""
+        super().__init__(design, past)
+        self.noise, self.rows, self.pinned = noise, rows, pinned
+        self.window = window_near(RESIDUAL_WINDOW * self.time_constant)
+        """Of the residual test."""
+        self.steps = np.sqrt(np.mean((self.phi @ design.weights) ** 2, axis=0))
+        """By how much each output usually changes in a sample."""
+        self.inverse_gram_root = cache(self._inverse_gram_root)
+
+    @abstractmethod
+    def innovations(self, learner: Learner, key: Hashable) -> Array:
+        """Of the trained model behind this learner, with learning off. Equal keys stand for equal results."""
+
+    @abstractmethod
+    def forecast_error(self, learner: Learner, key: Hashable) -> float:
+        """Likewise, over a settling time."""
+
+    @abstractmethod
+    def forecasts(self, learner: Learner) -> Forecasts:
+        """Against the readings, while it learns."""
+
+    def residual_means(self, innovations: Array) -> Array:
+        """The residual test's statistic. It moves on only with a reading."""
+        means = np.zeros_like(innovations)
+        for mean, column in zip(means.T, innovations.T, strict=True):
+            if len(readings := column[~np.isnan(column)]):
+                mean[:] = np.resize(low_passed(readings, self.window), len(mean))
+        return means
+
+    def residual_test(self, learner: Learner, key: Hashable) -> ResidualTest:
+        means = np.abs(self.residual_means(self.innovations(learner, key)))
+        threshold = np.maximum(SIGMAS * np.sqrt(np.mean(means**2, axis=0)), OVER_THE_PEAK * means.max(axis=0))
+        return ResidualTest(self.window, rounded(np.where(threshold > 0, np.maximum(threshold, 1e-6), 1.0)))
+
+    @staticmethod
+    def sigma_of(errors: Array) -> Array:
+        """For each output, the standard deviation of the normal errors that have as many within two."""
+        columns = np.abs(errors).reshape(-1, errors.shape[-1]).T
+        known = (column[~np.isnan(column)] for column in columns)
+        return np.array(
+            [np.quantile(column, WITHIN_TWO_SIGMA) / 2 if len(column) else 1.0 for column in known]
+        )
+
+    @cached_property
+    def condition_directions(self) -> Array:
+        """Columns: the changes of an output's weights that act most like each condition parameter."""
+        phi, effects = _thinned(self.slow_features), _thinned(self.by_condition)
+        directions = ridge_solution(phi, effects.reshape(len(phi), -1), 1e-6).weights
+        return np.asarray(directions / (np.linalg.norm(phi @ directions, axis=0) + 1e-30))
+
+    def weight_spread(self, spread: Array, share: float) -> Covariance:
+        """P of all the weights, output by output, whose effect is this share of that of the condition's
+        `spread`. It is small where they act like the condition, so that the plain explanation comes first."""
+        phi, effects = _thinned(self.slow_features), _thinned(self.by_condition) * spread
+        sizes = np.sqrt(np.sum(effects**2, axis=(0, 2))) + 1e-15
+        stacked = np.kron(np.eye(len(sizes)), phi)
+        basis, values, _ = np.linalg.svd(
+            np.vstack(list((effects / sizes[:, None]).swapaxes(0, 1))), full_matrices=False
+        )
+        alike = np.sqrt(LIKE_THE_CONDITION) * basis[:, values > 1e-3 * values[0]].T @ stacked
+        rows = np.vstack([np.linalg.qr(stacked, mode="r"), alike])
+        root = square_root(ridge_solution(rows, rows[:, :0], RIDGE).covariance)
+        found = from_root(np.repeat(sizes, len(phi.T))[:, None] * root * np.sqrt(share))
+        return Covariance(rounded(found.unit_upper, 6), rounded(found.diagonal))
+
+    def _inverse_gram_root(self, window: float, ridge: float) -> Array:
+        """S with S S' = inv(mean of zeta zeta' + ridge I), for the features zeta smoothed over a window."""
+        zeta = _thinned(self.smoothed(self.phi, window))
+        return square_root(ridge_solution(zeta, zeta[:, :0], ridge).covariance)
+
+
+def _thinned(rows: Array) -> Array:
+    """Few enough to factor, and scaled so that their sums of products are means."""
+    kept = rows[:: len(rows) // MOST_ROWS + 1]
+    return np.asarray(kept / np.sqrt(len(kept)))
