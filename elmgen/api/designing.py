@@ -59,6 +59,7 @@ def design(
             input_names=as_list(inputs) or None,
             output_names=as_list(outputs) or None,
             for_design=not settings.static,
+            static=settings.static,
         )
     elif u is not None or y is not None:
         raise InputError("give either a source or arrays, not both")
@@ -73,6 +74,7 @@ def design(
             samples=samples,
             seed=settings.seed,
             bounds=bounds,
+            wrap=settings.wrap,
         )
     outcome = search(dataset, settings, board, keep_number="number" in options)
     if report is not None:

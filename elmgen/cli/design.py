@@ -151,6 +151,7 @@ def design(
             **_by_name(spread, str, "--spread takes NAME=COLUMN"),
             **_by_name(bounds, _corners, "--bounds takes NAME=LOW:HIGH or NAME=A:B:C:D, all of them columns"),
         },
+        wrap=options.wrap,
     )
     print(*dataset.notes, sep="\n", file=sys.stderr if as_json else sys.stdout, flush=True)
     with progress_bar() as progress:

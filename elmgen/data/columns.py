@@ -1,7 +1,7 @@
 """Which columns of a log are its time, its inputs and its outputs."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,6 +29,8 @@ class Choice:
     inputs: list[Column]
     outputs: list[Column]
     aside: Sequence[Column] = ()
+    optional: Collection[str] = ()
+    """The columns that may be empty."""
 
     @property
     def signals(self) -> list[Column]:
@@ -90,8 +92,13 @@ def choose(
     return Choice(t, u, y, aside)
 
 
-def choose_again(table: Table, inputs: Sequence[str], outputs: Sequence[str], time: Key | None) -> Choice:
-    """The columns of a design or of an earlier log. A lone input or output may go by an evident name."""
+def choose_again(
+    table: Table, inputs: Sequence[str], outputs: Sequence[str], time: Key | None, optional: Collection[str]
+) -> Choice:
+    """The columns of a design or of an earlier log. A lone input or output may go by an evident name.
+
+    An `optional` output that the log lacks gets an empty column.
+    """
     taken = [find(table, name) for name in (*inputs, *outputs)]
 
     def group(names: Sequence[str], word: str, patterns: Sequence[re.Pattern[str]]) -> list[Column]:
@@ -101,13 +108,18 @@ def choose_again(table: Table, inputs: Sequence[str], outputs: Sequence[str], ti
                 return evident
         return [require(table, name, "Rename the column that holds it") for name in names]
 
-    u, y = group(inputs, "inputs", _INPUT_NAMES), group(outputs, "outputs", _OUTPUT_NAMES)
+    spare = {
+        name: find(table, name) or Column(name, "", np.full(len(table.lines), np.nan)) for name in optional
+    }
+    u = group(inputs, "inputs", _INPUT_NAMES)
+    needed = iter(group([name for name in outputs if name not in spare], "outputs", _OUTPUT_NAMES))
+    y = [spare.get(name) or next(needed) for name in outputs]
     if len({column.name for column in u + y}) < len(u + y):
         raise InputError(f"it needs a column for each of {', '.join([*inputs, *outputs])}: {listing(table)}.")
     if time == NO_TIME:
         return Choice(None, u, y)
     t = None if time is None else find(table, time)
-    return Choice(t or evident_time(_others(table, *u, *y)), u, y)
+    return Choice(t or evident_time(_others(table, *u, *y)), u, y, optional=[c.name for c in spare.values()])
 
 
 def unused_signals(table: Table, choice: Choice) -> list[Column]:

@@ -1,7 +1,7 @@
 """A Dataset from NumPy arrays."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from elmgen.arrays import Array
 from elmgen.data.formats.table import MAX_COLUMNS, counted
+from elmgen.data.missing import missing_notes
 from elmgen.data.quality import LARGEST, fit_for_design, unbroken
 from elmgen.data.record import Channel, Dataset, Record
 from elmgen.errors import InputError
@@ -24,14 +25,18 @@ def dataset_from_arrays(
     input_names: Sequence[str] | None = None,
     output_names: Sequence[str] | None = None,
     for_design: bool = True,
+    static: bool = False,
+    optional: Collection[str] = (),
 ) -> Dataset:
-    """One row a sample. A list of arrays is several experiments, and a row with a NaN splits its record.
+    """One row a sample. A list of arrays is several experiments.
 
-    With `for_design` off, constant signals and short records are accepted.
+    A NaN in u splits the record. One in y is a missing reading, or drops its row from a `static` map.
+    With `for_design` off, constant signals and short records are accepted. y may lack the columns of all
+    `optional` outputs.
     """
     if not 0 < dt < math.inf:
         raise InputError(f"dt is the period in seconds, and must be above 0, not {dt}.")
-    ys = _experiments(y, "y")
+    ys = [_widened(array, output_names or (), optional) for array in _experiments(y, "y")]
     us = [outputs[:, :0] for outputs in ys] if u is None else _experiments(u, "u")
     if (u_rows := [len(a) for a in us]) != (y_rows := [len(a) for a in ys]):
         raise InputError(f"u has {u_rows} rows and y has {y_rows}. Each needs one row a sample.")
@@ -42,10 +47,15 @@ def dataset_from_arrays(
     records = []
     for a, b in zip(us, ys, strict=True):
         whole = Record(np.arange(len(b), dtype=float) * dt, a, b)
-        records += [whole[rows] for rows in unbroken((np.abs(np.hstack([a, b])) < LARGEST).all(axis=1))]
+        usable = (np.abs(np.hstack([a, b]) if static else a) < LARGEST).all(axis=1)
+        readings = np.where(np.abs(b) < LARGEST, b, np.nan)
+        records += [whole[rows].with_readings(readings[rows]) for rows in unbroken(usable)]
     notes = [f"Took {counted(sum(y_rows), 'row')} in {counted(len(ys), 'experiment')}; period {dt:g} s."]
     if dropped := sum(y_rows) - sum(map(len, records)):
         notes.append(f"Dropped {counted(dropped, 'row')} with NaN or infinity; the record is split there.")
+    if records:
+        missing, t = np.isnan(np.vstack([r.readings for r in records])), np.hstack([r.t for r in records])
+        notes += missing_notes([c.name for c in outputs], missing, lambda row: f"index {round(t[row] / dt)}")
     data = Dataset("arrays", float(dt), inputs, outputs, tuple(records), notes=tuple(notes))
     return fit_for_design(data) if for_design else data
 
@@ -65,6 +75,14 @@ def _experiments(value: Any, letter: str) -> list[Array]:
                 f"{letter} has the shape {array.shape}. It needs (samples,) or (samples, signals)."
             )
     return [np.ascontiguousarray(array[:, None] if array.ndim == 1 else array) for array in arrays]
+
+
+def _widened(y: Array, names: Sequence[str], optional: Collection[str]) -> Array:
+    if not optional or y.shape[1] != len(names) - len(optional):
+        return y
+    widened = np.full((len(y), len(names)), np.nan)
+    widened[:, [name not in optional for name in names]] = y
+    return widened
 
 
 def _channels(arrays: Sequence[Array], names: Sequence[str] | None, letter: str) -> tuple[Channel, ...]:

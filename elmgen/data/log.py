@@ -1,5 +1,6 @@
 """One log, from its chosen columns to evenly sampled records."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from elmgen.data import timing
 from elmgen.data.columns import Choice, listing
 from elmgen.data.formats.table import Column, Table, counted
 from elmgen.data.margins import Bounds, read_margins
+from elmgen.data.missing import missing_notes
 from elmgen.data.quality import LARGEST, unbroken, zero_padding
 from elmgen.data.record import Record
 from elmgen.data.time_units import SECONDS, assumed_unit, matching_unit, stated_period, unit_of
@@ -43,14 +45,15 @@ class Log:
         values = np.column_stack([column.values for column in choice.signals])
         values[~(np.abs(values) < LARGEST)] = np.nan
         for column, signal in zip(choice.signals, values.T, strict=True):
-            if np.isnan(signal).all():
+            if np.isnan(signal).all() and column.name not in choice.optional:
                 raise InputError(f"{column.name} holds no numbers. Choose another: {listing(table)}.")
 
         stamps = choice.time.values if choice.time else None
         padding, notes = zero_padding(values, len(choice.inputs), stamps)
         self.notes += notes
         self._rows = np.arange(len(values) - padding)
-        self._trim(np.isnan(values[self._rows].sum(axis=1)))
+        no_input, no_reading = np.hsplit(np.isnan(values[self._rows]), [len(choice.inputs)])
+        self._trim(np.asarray(no_input.any(axis=1) | no_reading.all(axis=1)))
         self._starts, self._is_even = np.array([0]), True
         self._t: Array
         if choice.time:
@@ -63,8 +66,8 @@ class Log:
     def __len__(self) -> int:
         return len(self._rows)
 
-    def records(self, dt: float) -> list[Record]:
-        """The log at the period dt, split at its gaps and empty cells."""
+    def records(self, dt: float, wraps: Sequence[float | None]) -> list[Record]:
+        """The log at the period dt, split at its gaps and where an input is missing."""
         if self.period > (1 + SLOWER) * dt:
             raise InputError(
                 f"its period is {self.period:g} s, too slow to be resampled to {dt:g} s. Record it faster, "
@@ -73,23 +76,40 @@ class Log:
         is_same = abs(self.period / dt - 1) <= SAME_PERIOD
         if not is_same:
             self.notes.append(f"Resampled from a period of {self.period:g} s to {dt:g} s.")
-        incomplete = np.isnan(self._values.sum(axis=1))
+        inputs = len(self.choice.inputs)
+        incomplete = np.isnan(self._values[:, :inputs].sum(axis=1))
         if incomplete.any():
             self._note_empty_cells(self._rows[incomplete])
-        inputs = len(self.choice.inputs)
+        if len(kept := self._rows[~incomplete]):
+            names, missing = (
+                [c.name for c in self.choice.outputs],
+                np.isnan(self._values[~incomplete, inputs:]),
+            )
+            self.notes += missing_notes(names, missing, lambda row: self.table.place(kept[row]))
         records = []
         for rows in unbroken(~incomplete, self._starts):
             t, u, y = self._t[rows], self._values[rows, :inputs], self._values[rows, inputs:]
             if not (is_same and self._is_even):
-                u, y = timing.resample(t, u, y, self.period, dt)
-            grid, margins = t[0] + dt * np.arange(len(y)), None
-            if self._margins is not None:
-                nearest = np.interp(grid, t, np.arange(len(t))).round().astype(int)
-                margins = self._margins[rows][nearest]
-            records.append(Record(grid, u.copy(), y.copy(), margins=margins))
+                u, y = timing.resample(t, u, y, self.period, dt, wraps)
+            grid = t[0] + dt * np.arange(len(y))
+            records.append(
+                Record(grid, u.copy(), y, margins=self._margins_at(grid, rows, y)).with_readings(y)
+            )
         if records and dt >= 1.5 * self.period:
             self._check_inputs_survive(records, dt)
         return records
+
+    def _margins_at(self, grid: Array, rows: slice, y: Array) -> Array | None:
+        """Each reading on the grid has those of the nearest one in these rows."""
+        if self._margins is None:
+            return None
+        margins = np.zeros((*y.shape, 4))
+        for o, readings in enumerate(self._values[rows, len(self.choice.inputs) :].T):
+            logged, on_grid = ~np.isnan(readings), ~np.isnan(y[:, o])
+            if on_grid.any():
+                places = timing.nearest(grid[on_grid], self._t[rows][logged])
+                margins[on_grid, o] = self._margins[rows, o][logged][places]
+        return margins
 
     def _period_without_time(self, dt: float | None) -> float:
         if stated := stated_period(self.table):
@@ -199,7 +219,7 @@ class Log:
             self._rows = self._rows[~unwanted]
 
     def _note_empty_cells(self, rows: NDArray[np.intp]) -> None:
-        names = [c.name for c in self.choice.signals if not (np.abs(c.values[rows]) < LARGEST).all()]
+        names = [c.name for c in self.choice.inputs if not (np.abs(c.values[rows]) < LARGEST).all()]
         self.notes.append(
             f"Dropped {counted(len(rows), 'row')} with no number in {' or '.join(names)}, first "
             f"{self.table.place(rows[0])}; the record is split there."

@@ -1,11 +1,11 @@
 """One or more logs of a plant, as one Dataset."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from elmgen.data.columns import NO_TIME, Choice, Key, choose, choose_again, unused_signals
+from elmgen.data.columns import NO_TIME, Choice, Key, choose, choose_again, matching, unused_signals
 from elmgen.data.formats.read import read_table
 from elmgen.data.formats.table import ACTS_LATER, Column, Table, counted
 from elmgen.data.log import Hints, Log
@@ -24,6 +24,7 @@ def logs_to_design_from(
     time: Key | None,
     dt: float | None,
     bounds: Bounds,
+    wrap: Mapping[str, float],
 ) -> Dataset:
     time, unit = (None, "") if time is None else split_time_option(str(time))
     hints = Hints(dt, unit)
@@ -35,7 +36,7 @@ def logs_to_design_from(
         first = _log(table, choose(table, inputs, outputs, time, aside), time, hints, bounds)
     u, y, t = _names(first.choice.inputs), _names(first.choice.outputs), first.choice.time
     logs = [first, *(_read_like(path, u, y, t.name if t else time, hints, bounds) for path in paths[1:])]
-    data = _combine(paths, logs, u, y, dt or max(log.period for log in logs))
+    data = _combine(paths, logs, u, y, dt or max(log.period for log in logs), wrap)
     if isinstance(first, Points):
         return replace(data, time_column=NO_TIME)
     data = fit_for_design(data)
@@ -54,14 +55,20 @@ def logs_to_design_from(
 
 
 def logs_for_design(
-    paths: Sequence[Path], inputs: Sequence[str], outputs: Sequence[str], time: str | None, dt: float
+    paths: Sequence[Path],
+    inputs: Sequence[str],
+    outputs: Sequence[str],
+    time: str | None,
+    dt: float,
+    wrap: Mapping[str, float],
+    optional: Collection[str],
 ) -> Dataset:
     name, unit = (None, "") if time is None else split_time_option(time)
     hints = Hints(dt, unit, remembered=True, may_count_rows=time is None)
-    logs = [_read_like(path, inputs, outputs, name, hints, {}) for path in paths]
-    data = _combine(paths, logs, inputs, outputs, dt)
+    logs = [_read_like(path, inputs, outputs, name, hints, {}, optional) for path in paths]
+    data = _combine(paths, logs, inputs, outputs, dt, wrap)
     if not data.records:
-        raise InputError(f"{data.source} has no row with all its columns filled. {' '.join(data.notes)}")
+        raise InputError(f"{data.source} has no row with all its inputs. {' '.join(data.notes)}")
     return replace(data, time_column=time)
 
 
@@ -74,11 +81,17 @@ def _about(path: Path) -> Iterator[None]:
 
 
 def _read_like(
-    path: Path, inputs: Sequence[str], outputs: Sequence[str], time: str | None, hints: Hints, bounds: Bounds
+    path: Path,
+    inputs: Sequence[str],
+    outputs: Sequence[str],
+    time: str | None,
+    hints: Hints,
+    bounds: Bounds,
+    optional: Collection[str] = (),
 ) -> Log | Points:
     with _about(path):
         table = read_table(path)
-        return _log(table, choose_again(table, inputs, outputs, time), time, hints, bounds)
+        return _log(table, choose_again(table, inputs, outputs, time, optional), time, hints, bounds)
 
 
 def _log(table: Table, choice: Choice, time: str | None, hints: Hints, bounds: Bounds) -> Log | Points:
@@ -93,14 +106,16 @@ def _combine(
     inputs: Sequence[str],
     outputs: Sequence[str],
     dt: float,
+    wrap: Mapping[str, float],
 ) -> Dataset:
     names = [*inputs, *outputs]
+    spans = {o: span for name, span in wrap.items() for o in matching(outputs, name)[:1]}
     units = dict.fromkeys(names, "")
     records: list[Record] = []
     notes: list[str] = []
     for path, log in zip(paths, logs, strict=True):
         with _about(path):
-            records += log.records(dt)
+            records += log.records(dt, [spans.get(o) for o in range(len(outputs))])
             for name, column in zip(names, log.choice.signals, strict=True):
                 units[name] = units[name] or column.unit
                 if units_differ(column.unit, units[name]):

@@ -32,10 +32,11 @@ def read_margins(table: Table, choice: Choice, bounds: Bounds, rows: NDArray[np.
     if not bounds:
         return None
     margins, names = np.zeros((len(rows), len(choice.outputs), 4)), [column.name for column in choice.outputs]
-    filled = np.all([np.abs(column.values[rows]) < LARGEST for column in choice.signals], axis=0)
     for name, columns in bound_columns(table, bounds).items():
         if not (found := matching(names, name)):
             raise InputError(f"bounds are given for {name!r}, but the outputs are {', '.join(names)}.")
+        needed = *choice.inputs, choice.outputs[found[0]]
+        filled = np.all([np.abs(column.values[rows]) < LARGEST for column in needed], axis=0)
         used = rows[filled]
         readings, values = choice.outputs[found[0]].values[used], [column.values[used] for column in columns]
         if len(values) == 1:

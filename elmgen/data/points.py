@@ -1,5 +1,7 @@
 """The points of a static map, such as a calibration. Their order and their time mean nothing."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from elmgen.data.columns import Choice
@@ -29,6 +31,6 @@ class Points:
     def __len__(self) -> int:
         return len(self._values)
 
-    def records(self, dt: float) -> list[Record]:
+    def records(self, dt: float, wraps: Sequence[float | None]) -> list[Record]:
         u, y = np.hsplit(self._values, [len(self.choice.inputs)])
         return [Record(np.arange(len(y), dtype=float) * dt, u, y, margins=self._margins)] if len(y) else []

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from elmgen.arrays import Array
 from elmgen.data.formats.table import counted
-from elmgen.data.record import Dataset
+from elmgen.data.missing import between_outages, interpolated
+from elmgen.data.record import Dataset, Record
 from elmgen.errors import InputError
 
 MIN_ROWS = 40
@@ -45,7 +46,7 @@ def zero_padding(values: Array, inputs: int, stamps: Array | None) -> tuple[int,
     elif zeros < MIN_PADDING:
         return 0, []
     else:
-        y = np.abs(np.nan_to_num(values[live[0] : end, inputs:]))
+        y = np.abs(interpolated(values[live[0] : end, inputs:]))
         has_rested_before = (y[np.argmax(y.any(axis=1)) :] == 0).all(axis=1).any()
         if has_rested_before or (y[-1] <= 0.02 * y.max(axis=0)).all():
             return 0, [f"The last {zeros:,} rows are all zero. They are kept, as a plant at rest."]
@@ -53,7 +54,9 @@ def zero_padding(values: Array, inputs: int, stamps: Array | None) -> tuple[int,
 
 
 def fit_for_design(data: Dataset) -> Dataset:
-    """Without the stretches that are too short to use, or an error if no design can come of it."""
+    """Without outages and stretches that are too short to use, or an error if no design can come of it."""
+    _check_readings(data, data.records)
+    data = _without_outages(data)
     records = tuple(record for record in data.records if len(record) >= MIN_STRETCH)
     if (rows := sum(map(len, records))) < MIN_ROWS:
         split = f" in stretches of {MIN_STRETCH} or more" if len(data.records) != 1 else ""
@@ -61,6 +64,7 @@ def fit_for_design(data: Dataset) -> Dataset:
             f"{data.source} has too few rows: {rows if split else len(data.records[0])}{split}, and a design "
             f"needs at least {MIN_ROWS}. Record for longer, with no gaps. {' '.join(data.notes)}"
         )
+    _check_readings(data, records)
     values = np.concatenate([np.hstack([record.u, record.y]) for record in records])
     for index, (channel, signal) in enumerate(zip(data.inputs + data.outputs, values.T, strict=True)):
         if signal.min() == signal.max():
@@ -75,9 +79,42 @@ def fit_for_design(data: Dataset) -> Dataset:
     return replace(data, records=records, notes=notes)
 
 
+def _check_readings(data: Dataset, records: tuple[Record, ...]) -> None:
+    rows = sum(map(len, records))
+    for o, channel in enumerate(data.outputs):
+        count = rows - sum(int(r.missing[:, o].sum()) for r in records if r.missing is not None)
+        if count < MIN_ROWS <= rows:
+            raise InputError(
+                f"{data.source} has too few readings of {channel.name}: {count} in {rows:,} rows, and a "
+                f"design needs at least {MIN_ROWS}. Record for longer, or read it more often."
+            )
+
+
+def _without_outages(data: Dataset) -> Dataset:
+    """A model could not be started from a straight line across one."""
+    records: list[Record] = []
+    for record in data.records:
+        if record.missing is None:
+            records.append(record)
+        else:
+            parts = (record[rows] for rows in unbroken(between_outages(record.missing)))
+            records += [part.with_readings(part.readings) for part in parts]
+    if not (dropped := sum(map(len, data.records)) - sum(map(len, records))):
+        return data
+    note = (
+        f"Dropped {counted(dropped, 'row')} in which an output is long unread; the record is split there."
+        if len(records) > len(data.records)
+        else f"Dropped {counted(dropped, 'row')} before an output's first reading or after its last."
+    )
+    return replace(data, records=tuple(records), notes=(*data.notes, note))
+
+
 def oversampling(data: Dataset) -> int | None:
     """A factor by which the period could grow, if the signals hardly move in twice that time."""
     longest = max(data.records, key=len)
+    # Interpolation hides how fast an output moves between its readings.
+    if longest.missing is not None and longest.missing.mean(axis=0).max() > 0.1:
+        return None
 
     def change(signals: Array, rows: int) -> Array:
         mean_square: Array = np.mean((signals[rows:] - signals[:-rows]) ** 2, axis=0)

@@ -1,8 +1,11 @@
 """Evenly sampled inputs and outputs, whatever they came from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from elmgen.arrays import Array
+from elmgen.data.missing import Mask, interpolated
 
 
 @dataclass(frozen=True)
@@ -11,6 +14,8 @@ class Channel:
     unit: str = ""
     limits: tuple[float, float] | None = None
     """Known in advance, as in a plant file. Otherwise the designer takes them from the data."""
+    wrap: tuple[float, float] | None = None
+    """Where the readings rolled over, once the records hold them unwrapped."""
 
 
 def units_differ(one: str, other: str) -> bool:
@@ -31,13 +36,26 @@ class Record:
     """The outputs without sensor noise, where the plant was simulated."""
     margins: Array | None = None
     """Shape (rows, outputs, 4): each reading's trapezoid less the reading, where the log has its bounds."""
+    missing: Mask | None = None
+    """Shaped like y, and true where y is an estimate and no reading. None if all are readings."""
+
+    @property
+    def readings(self) -> Array:
+        """y, with NaN where it was not read."""
+        return self.y if self.missing is None else np.where(self.missing, np.nan, self.y)
+
+    def with_readings(self, readings: Array) -> "Record":
+        """Those that are NaN are missing, and are interpolated."""
+        missing = np.isnan(readings)
+        return replace(self, y=interpolated(readings), missing=missing if missing.any() else None)
 
     def __len__(self) -> int:
         return len(self.t)
 
     def __getitem__(self, rows: slice) -> "Record":
-        optional = (None if values is None else values[rows] for values in (self.truth, self.margins))
-        return Record(self.t[rows], self.u[rows], self.y[rows], *optional)
+        truth, margins = (None if values is None else values[rows] for values in (self.truth, self.margins))
+        missing = self.missing[rows] if self.missing is not None and self.missing[rows].any() else None
+        return Record(self.t[rows], self.u[rows], self.y[rows], truth, margins, missing)
 
 
 @dataclass(frozen=True)

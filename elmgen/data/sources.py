@@ -1,7 +1,7 @@
 """From whatever the user brings to a Dataset: a plant, logs, or arrays."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,8 +12,9 @@ from elmgen.data.columns import NO_TIME, Key, matching
 from elmgen.data.from_arrays import dataset_from_arrays
 from elmgen.data.logs import logs_for_design, logs_to_design_from
 from elmgen.data.margins import Bounds
-from elmgen.data.record import Channel, Dataset, units_differ
+from elmgen.data.record import Channel, Dataset, Record, units_differ
 from elmgen.data.shipped import PLANTS, plant_path
+from elmgen.data.wrapping import wrapped
 from elmgen.errors import InputError
 from elmgen.model.design import Design
 
@@ -34,10 +35,12 @@ def load_dataset(
     samples: int | None = None,
     seed: int = 0,
     bounds: Bounds | None = None,
+    wrap: Mapping[str, float] | None = None,
 ) -> Dataset:
     """Data to design from: one simulated plant, or logs, each an experiment of its own.
 
-    With `time="none"` the rows of the logs are the points of a static map.
+    With `time="none"` the rows of the logs are the points of a static map. `wrap` has the span of each output
+    that rolls over, which resampling needs to know.
     """
     if plant := _plant_in(sources):
         _refuse(
@@ -50,7 +53,7 @@ def load_dataset(
     _refuse({"--noise": noise, "--samples": samples}, "plants, not to logs. Leave it out")
     if dt is not None and not 0 < dt < math.inf:
         raise InputError(f"--dt is the period in seconds, and must be above 0, not {dt:g}.")
-    return logs_to_design_from(_log_paths(sources), inputs, outputs, time, dt, bounds or {})
+    return logs_to_design_from(_log_paths(sources), inputs, outputs, time, dt, bounds or {}, wrap or {})
 
 
 def data_for(
@@ -66,9 +69,19 @@ def data_for(
         noise=noise,
         samples=samples,
         seed=seed,
+        wrap={signal.name: signal.wrap[1] - signal.wrap[0] for signal in design.outputs if signal.wrap},
+        optional=[signal.name for signal in design.outputs if not signal.measured],
     )
     check_units(design, data.source, data.inputs + data.outputs)
-    return data
+    return replace(data, records=tuple(_rolled_over(design, record) for record in data.records))
+
+
+def _rolled_over(design: Design, record: Record) -> Record:
+    """A simulated position goes on and on, but the design's sensor does not."""
+    if record.truth is None:
+        return record
+    outputs = zip(design.outputs, record.y.T, strict=True)
+    return replace(record, y=np.column_stack([wrapped(y, *s.wrap) if s.wrap else y for s, y in outputs]))
 
 
 def check_units(design: Design, source: str, channels: Sequence[Channel]) -> None:
@@ -91,15 +104,21 @@ def load_for(
     noise: float | None = None,
     samples: int | None = None,
     seed: int = 0,
+    wrap: Mapping[str, float] | None = None,
+    optional: Collection[str] = (),
 ) -> Dataset:
     """These signals, in this order and at this period.
 
-    `samples` is the length of a plant's run, or the most rows to take from logs.
+    `samples` is the length of a plant's run, or the most rows to take from logs. The source may lack an
+    `optional` output, all of whose readings are then missing.
     """
     if plant := _plant_in(sources):
-        return _arranged(plant.at_period(dt).simulate(samples, noise, seed), inputs, outputs)
+        data = plant.at_period(dt).simulate(samples, noise, seed)
+        known = [channel.name for channel in data.outputs]
+        present = [name for name in outputs if name not in optional or matching(known, name)]
+        return _widened(_arranged(data, inputs, present), outputs)
     _refuse({"--noise": noise}, "plants, not to logs. Leave it out")
-    data = logs_for_design(_log_paths(sources), inputs, outputs, time, dt)
+    data = logs_for_design(_log_paths(sources), inputs, outputs, time, dt, wrap or {}, optional)
     return data if samples is None else _first_rows(data, samples)
 
 
@@ -161,6 +180,26 @@ def _arranged(data: Dataset, inputs: Sequence[str], outputs: Sequence[str]) -> D
         records=(replace(record, u=record.u.take(u, axis=1), y=record.y.take(y, axis=1), truth=truth),),
         outputs_are_states=data.outputs_are_states and len(y) == len(data.outputs),
         notes=tuple(notes),
+    )
+
+
+def _widened(data: Dataset, outputs: Sequence[str]) -> Dataset:
+    """A plant's run with all of these outputs. Those that it lacks are never read."""
+    channels, (record,) = {channel.name: channel for channel in data.outputs}, data.records
+    if len(channels) == len(outputs):
+        return data
+    assert record.truth is not None
+    places = [outputs.index(name) for name in channels]
+    readings, truth = (np.full((len(record), len(outputs)), filler) for filler in (np.nan, 0.0))
+    readings[:, places], truth[:, places] = record.y, record.truth
+    return replace(
+        data,
+        outputs=tuple(channels.get(name, Channel(name)) for name in outputs),
+        records=(replace(record, truth=truth).with_readings(readings),),
+        notes=(
+            *data.notes,
+            *(f"The plant has no output {name}." for name in outputs if name not in channels),
+        ),
     )
 
 

@@ -1,12 +1,14 @@
 """What time stamps say about the sampling, and how rows get onto an even grid."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from elmgen.arrays import Array
+from elmgen.data.wrapping import roll_over, unwrapped, wrapped
 
 EVEN = 0.02
 """Stamps that stray from an even grid by less than this part of a period are on it."""
@@ -59,15 +61,38 @@ def analyse(stamps: Array, slack: float = 0.0) -> Timing:
     return Timing(period, 0.005 * period, starts, spread / 2, False)
 
 
-def resample(t: Array, u: Array, y: Array, period: float, dt: float) -> tuple[Array, Array]:
-    """Rows at t[0] + k dt. Outputs are interpolated. Inputs are held values, so they are never."""
+def resample(
+    t: Array, u: Array, y: Array, period: float, dt: float, wraps: Sequence[float | None]
+) -> tuple[Array, Array]:
+    """Rows at t[0] + k dt. Outputs are interpolated. Inputs are held values, so they are never.
+
+    `wraps` has the span of each output that rolls over.
+    """
     within, nearly = (math.floor((t[-1] - t[0] + margin * period) / dt) + 1 for margin in (1e-6, 0.25))
     # A last stamp that is a little early does not cost its row.
     grid = t[0] + dt * np.arange(max(within, min(nearly, len(t))))
-    outputs = np.column_stack([np.interp(grid, t, signal) for signal in y.T])
+    outputs = np.column_stack([_on_grid(grid, dt, t, *output) for output in zip(y.T, wraps, strict=True)])
     if dt < 1.5 * period:
         return u[np.searchsorted(t, grid + dt / 2, side="left") - 1], outputs
     return _held_mean(t, u, period, grid, dt), outputs
+
+
+def nearest(times: Array, t: Array) -> NDArray[np.intp]:
+    """For each of these times, the closest place in t."""
+    return np.asarray(np.interp(times, t, np.arange(len(t))).round(), np.intp)
+
+
+def _on_grid(grid: Array, dt: float, t: Array, readings: Array, span: float | None) -> Array:
+    """NaN where the log's row has no reading, and no other lies within half a period."""
+    if not (is_read := ~np.isnan(readings)).any():
+        return np.full(len(grid), np.nan)
+    times = t[is_read]
+    values: Array = np.interp(grid, times, (unwrapped(readings, span) if span else readings)[is_read])
+    if span:
+        values = wrapped(values, *roll_over(readings, span))
+    if not is_read.all():
+        values[~is_read[nearest(grid, t)] & (np.abs(times[nearest(grid, times)] - grid) > dt / 2)] = np.nan
+    return values
 
 
 def _held_mean(t: Array, u: Array, period: float, grid: Array, dt: float) -> Array:

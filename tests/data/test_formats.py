@@ -140,7 +140,8 @@ def test_a_comma_that_could_be_either_is_not_guessed(tmp_path):
 def test_a_cell_in_another_unit_is_not_misread(tmp_path):
     rows = lines("{t},{u},{y} V")
     rows[60] = "0.6,1,5 mV"
-    assert [len(r) for r in load_dataset([write(tmp_path, "t,u,y", rows)]).records] == [60, 59]
+    (record,) = load_dataset([write(tmp_path, "t,u,y", rows)]).records
+    assert np.flatnonzero(record.missing).tolist() == [60]
 
 
 @pytest.mark.parametrize("separator", [",", " ", "\t"])

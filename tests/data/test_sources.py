@@ -135,11 +135,10 @@ def test_arrays():
     holed[30, 1] = np.nan
     data = dataset_from_arrays(None, [holed, holed[40:]], dt=1)
     assert (names(data.inputs), names(data.outputs)) == ("", "y1 y2")
-    assert [(record.t[0], *record.u.shape) for record in data.records] == [
-        (0, 30, 0),
-        (31, 89, 0),
-        (0, 80, 0),
-    ]
+    assert [record.u.shape for record in data.records] == [(120, 0), (80, 0)]
+    assert np.argwhere(data.records[0].missing).tolist() == [[30, 1]]
+    split = dataset_from_arrays(holed, Y, dt=1)
+    assert [(record.t[0], len(record)) for record in split.records] == [(0, 30), (31, 89)]
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ def test_no_record_spans_a_gap(tmp_path_factory, places, jitter, length):
         np.testing.assert_allclose(record.y[:, 0], record.t, atol=0.0025)
 
 
-@pytest.mark.parametrize("row", ["0.5,1,", "0.5,NaN,3", "0.5,1,9.9e37", "0.5,1", "0.5,1,20.51,1,2", ""])
+@pytest.mark.parametrize("row", ["0.5,,3", "0.5,NaN,3", "0.5,9.9e37,3", "0.5,1", "0.5,1,20.51,1,2", ""])
 @pytest.mark.parametrize("timed", [True, False])
 def test_a_damaged_row_splits_the_record(tmp_path, row, timed):
     header, rows = ("t,u,y", lines()) if timed else ("k,u,y", lines("{k},{u},{y}"))

@@ -22,7 +22,7 @@ def log(tmp_path, rows=60, changes=(), separator=",", times=None):
 @pytest.mark.parametrize("separator", [",", ";"])
 def test_bounds_may_be_open_and_stay_with_their_rows(tmp_path, separator):
     paths = log(
-        tmp_path, changes=[(0, 4, "inf"), (40, 3, "-Inf"), (20, 2, ""), (20, 3, "")], separator=separator
+        tmp_path, changes=[(0, 4, "inf"), (40, 3, "-Inf"), (20, 1, ""), (20, 3, "")], separator=separator
     )
     first, second = load_dataset(paths, bounds={"y": ["y_low", "y_high"]}).records
     assert first.margins[0, 0] == pytest.approx([-0.5, -0.5, np.inf, np.inf])

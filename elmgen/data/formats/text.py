@@ -131,6 +131,8 @@ def _pair_names(texts: Sequence[str]) -> list[str]:
     layouts = Counter(tuple(name.strip() for name, _ in _PAIR.findall(text)) for text in texts)
     del layouts[()]
     usual = [names for names, count in layouts.items() if 4 * count > max(layouts.values())]
+    # A slower sensor adds its pair to a usual line now and then.
+    usual += [names for names, count in layouts.items() if count > 2 and any({*u} < {*names} for u in usual)]
     return list(dict.fromkeys(chain(*sorted(usual, key=len, reverse=True))))
 
 
