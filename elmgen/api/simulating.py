@@ -8,7 +8,9 @@ from numpy.typing import ArrayLike
 
 from elmgen.api.sources import Sources, as_list
 from elmgen.arrays import Array, Flags
+from elmgen.data.missing import held
 from elmgen.data.record import Dataset, Record
+from elmgen.data.scoring import rms_errors
 from elmgen.data.sources import data_for, dataset_from_arrays
 from elmgen.errors import InputError
 from elmgen.files import replacing
@@ -16,7 +18,6 @@ from elmgen.hil.rows import RowFile, layout_of
 from elmgen.model.design import Design
 from elmgen.model.file import DesignLike, as_design
 from elmgen.model.replay import step_inputs
-from elmgen.model.sensors import within_rails
 from elmgen.model.status import Status
 from elmgen.native.identifier import Identifier
 
@@ -31,12 +32,13 @@ class Simulation:
     t: Array
     u: Array
     y: Array
+    """NaN where a reading is missing."""
     predicted: Array
     flags: Flags
     error: dict[str, float]
-    """RMS, against the readings, over the rows that have a full history."""
+    """RMS, against the readings, over the rows that have a full history. An unread output has none."""
     repeat_error: dict[str, float]
-    """The same for repeating the last reading that the model saw."""
+    """The same for repeating the last reading."""
     notes: tuple[str, ...]
 
     @property
@@ -72,7 +74,8 @@ def simulate(
 ) -> Simulation:
     """Run a design's C over a plant, logs, or the rows u and y of a log, predicting one step ahead.
 
-    With `free_run=N`, the model is frozen and sees only the first N readings of each record.
+    With `free_run=N`, the model is frozen and sees only the first N rows of each record. A NaN in y is a
+    missing reading.
     """
     design = as_design(design)
     if free_run is not None and free_run < design.depth:
@@ -82,31 +85,27 @@ def simulate(
     parts = [_through(model, record, free_run) for record in data.records]
     predicted, flags, repeated = (np.concatenate(columns) for columns in zip(*parts, strict=True))
     t, inputs, outputs = (
-        np.concatenate([getattr(record, name) for record in data.records]) for name in "tuy"
+        np.concatenate([getattr(record, name) for record in data.records]) for name in ("t", "u", "readings")
     )
-    scored = np.isfinite(repeated).all(axis=1)
-    if not scored.any():
-        raise InputError(f"no rows of {data.source} are left after those that fill the history")
-
-    def error_of(guesses: Array) -> dict[str, float]:
-        misses = within_rails(design, guesses) - within_rails(design, outputs)
-        errors = np.sqrt(np.mean(misses[scored] ** 2, axis=0))
-        return {output.name: float(error) for output, error in zip(design.outputs, errors, strict=True)}
-
-    return Simulation(
-        design, t, inputs, outputs, predicted, flags, error_of(predicted), error_of(repeated), data.notes
-    )
+    scored = np.where(np.isnan(repeated), np.nan, outputs)
+    if np.isnan(scored).all():
+        raise InputError(f"no readings of {data.source} are left after the rows that fill the history")
+    error, repeat_error = (rms_errors(design, scored, guesses) for guesses in (predicted, repeated))
+    return Simulation(design, t, inputs, outputs, predicted, flags, error, repeat_error, data.notes)
 
 
 def _through(model: Identifier, record: Record, free_run: int | None) -> tuple[Array, Flags, Array]:
-    """Predictions, flags, and the last reading seen, which is NaN in the rows that are not scored."""
-    u, seen = step_inputs(model.design, record.u), free_run or len(record)
+    """Predictions, flags, and the last reading, which is NaN in the rows that are not scored."""
+    u, y = step_inputs(model.design, record.u), record.readings
+    # The history starts to fill once every sensor has been read.
+    first = int(np.isnan(y).argmin(axis=0)[[output.measured for output in model.design.outputs]].max())
+    seen = first + free_run if free_run else len(record)
     model.reset_history()
     if model.design.static:
-        model.step(u[0], record.y[0])  # the first step only starts the C, and repeats its reading
-    predicted, flags = model.run(u[:seen], record.y[:seen])
-    repeated = record.y[np.minimum(np.arange(len(record)), seen) - 1]
-    repeated[: free_run or model.design.depth] = np.nan
+        model.step(u[0], y[0])  # the first step only starts the C, and repeats its reading
+    predicted, flags = model.run(u[:seen], y[:seen])
+    repeated = held(y)[np.minimum(np.arange(len(record)), seen) - 1]
+    repeated[: first + (free_run or model.design.depth)] = np.nan
     if seen >= len(record):
         return predicted, flags, repeated
     unflagged = np.full(len(record) - seen, Status.OK, flags.dtype)
@@ -126,7 +125,15 @@ def _data_for(
     if (source is None) == (y is None):
         raise InputError("give either a plant or logs, or the arrays u and y")
     if y is not None:
+        optional = [output.name for output in design.outputs if not output.measured]
         return dataset_from_arrays(
-            u, y, dt=design.dt, input_names=inputs, output_names=outputs, for_design=False
+            u,
+            y,
+            dt=design.dt,
+            input_names=inputs,
+            output_names=outputs,
+            for_design=False,
+            static=design.static,
+            optional=optional,
         )
     return data_for(design, as_list(source), noise, samples, seed)

@@ -44,12 +44,12 @@ class Replay:
         chip = Chip(link, self._design)
         for record in self._records:
             chip.reset_history()
-            u, start = step_inputs(self._design, record.u), 0
-            for predictions, flags in chip.steps(u, record.y):
+            u, y, start = step_inputs(self._design, record.u), record.readings, 0
+            for predictions, flags in chip.steps(u, y):
                 span = slice(start, start + len(flags))
                 rows = self.layout.empty(len(flags))
-                rows["t"], rows["signals"] = record.t[span], np.hstack([record.u[span], record.y[span]])
-                rows["u"], rows["y"] = u[span], record.y[span]
+                rows["t"], rows["signals"] = record.t[span], np.hstack([record.u[span], y[span]])
+                rows["u"], rows["y"] = u[span], y[span]
                 rows["predicted"], rows["flags"] = predictions, flags
                 rows["fresh"][0] = start == 0
                 deliver(rows)

@@ -10,6 +10,8 @@ from threading import Event
 
 import numpy as np
 
+from elmgen.data.missing import held
+from elmgen.data.scoring import rms_errors
 from elmgen.hil.chip import Chip
 from elmgen.hil.feeds import Deliver, Feed
 from elmgen.hil.interrupts import ctrl_c_deferred
@@ -18,7 +20,6 @@ from elmgen.hil.rig_feed import CutOffError, RigFeed
 from elmgen.hil.rows import RowFile, Rows, check_writable
 from elmgen.model import file as design_file
 from elmgen.model.design import Design
-from elmgen.model.sensors import within_rails
 from elmgen.native.agreement import Agreement
 
 CHUNK = 256
@@ -165,9 +166,10 @@ def _score(run: Run, rows: Rows, design: Design, timed: bool) -> None:
     follows = ~rows["fresh"][1:]
     if not follows.any():
         return
-    y = within_rails(design, rows["y"][1:][follows])
-    for scores, guess in ((run.error, rows["predicted"][1:]), (run.repeat_error, rows["y"][:-1])):
-        errors = np.sqrt(np.mean((y - within_rails(design, guess[follows])) ** 2, axis=0))
-        scores.update(zip((output.name for output in design.outputs), errors.tolist(), strict=True))
+    records = np.split(rows["y"], np.flatnonzero(rows["fresh"][1:]) + 1)
+    last = np.concatenate([held(y) for y in records])[:-1][follows]
+    y = np.where(np.isnan(last), np.nan, rows["y"][1:][follows])
+    run.error = rms_errors(design, y, rows["predicted"][1:][follows])
+    run.repeat_error = rms_errors(design, y, last)
     if timed:
         run.mean_step_us, run.longest_step_us = float(rows["step_us"].mean()), int(rows["step_us"].max())

@@ -12,6 +12,8 @@ from rich.table import Table
 from rich.text import Text
 
 from elmgen.arrays import Array
+from elmgen.data.missing import interpolated
+from elmgen.data.scoring import rms_errors
 from elmgen.hil.feeds import Deliver, Feed
 from elmgen.hil.rig_feed import RigFeed
 from elmgen.hil.rows import Rows
@@ -55,13 +57,16 @@ class LiveView:
         layout = self._feed.layout
         measured = rows["signals"][:, list(layout.units).index(name)].astype(float)
         title = Text.assemble(f"{name}: ", ("measured", MEASURED))
-        traces = [(measured, MEASURED)]
+        is_unread = layout.design and np.isnan(measured).all()
+        traces = [] if is_unread else [(interpolated(measured[:, None])[:, 0], MEASURED)]
         if layout.design:
             predicted = rows["predicted"][:, layout.outputs.index(name)].astype(float)
             traces.append((predicted, PREDICTED))
             title.append_text(Text.assemble(" and ", ("predicted", PREDICTED)))
-            title.append(f", RMS error {np.sqrt(np.mean((measured - predicted) ** 2)):.3g}")
-        title.append(f", from {measured.min():.4g} to {measured.max():.4g} {layout.units[name]}")
+            if name in (errors := rms_errors(layout.design, rows["y"], rows["predicted"])):
+                title.append(f", RMS error {errors[name]:.3g}")
+        scale = traces[0][0]
+        title.append(f", from {scale.min():.4g} to {scale.max():.4g} {layout.units[name]}")
         return Text("\n").join([title, *braille_chart(traces, width, CHART_LINES)])
 
 

@@ -34,6 +34,7 @@ def label(name: str, unit: str = "") -> str:
 
 def outline(t: Array, values: Array) -> tuple[Array, Array]:
     """A long trace as the least and the greatest value of each stretch, so that no spike is hidden."""
+    t, values = t[~np.isnan(values)], values[~np.isnan(values)]
     if len(t) <= POINTS:
         return t, values
     starts = np.linspace(0, len(t), POINTS // 2, endpoint=False).astype(int)
