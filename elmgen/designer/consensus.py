@@ -83,8 +83,10 @@ def _with_made_up_inputs(study: Study, rng: Generator) -> tuple[Samples, Spans]:
         )
     targets = np.vstack([samples.target, *outputs[1:]])
     made_up = np.column_stack([starts, np.full(MADE_UP_RUNS, length)])
+    added = len(targets) - len(samples.target)
+    if samples.missing is not None:
+        samples = replace(samples, missing=np.pad(samples.missing, ((0, added), (0, 0))))
     if samples.margins is not None:
-        added = len(targets) - len(samples.margins)
         samples = replace(samples, margins=np.pad(samples.margins, ((0, added), (0, 0), (0, 0))))
     return replace(samples, u=np.vstack(inputs), y=np.vstack(outputs), target=targets), made_up
 

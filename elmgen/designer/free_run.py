@@ -9,7 +9,7 @@ from cffi import FFI
 from elmgen.arrays import Array
 from elmgen.designer.network import Network
 from elmgen.designer.samples import Samples, Spans, rows_of
-from elmgen.designer.statistics import rms
+from elmgen.designer.statistics import redundancy, rms
 from elmgen.files import shipped
 from elmgen.native.compiler import shared_library
 
@@ -47,6 +47,18 @@ class FreeRuns:
     def rms(self, network: Network) -> Array:
         errors = self.errors(network)
         return np.full(self.targets.shape[1], np.inf) if errors is None else rms(errors)
+
+    def independent_errors(self, errors: Array) -> float:
+        """How many independent errors of an output would say as much as these."""
+        rows, missing = np.unique(self.rows), self.samples.missing
+        if missing is None:
+            return len(rows) / redundancy(errors[:20_000])
+        read = (
+            column[is_read][:20_000, None]
+            for column, is_read in zip(errors.T, ~missing[self.rows].T, strict=True)
+        )
+        counts = zip((~missing[rows]).sum(axis=0), read, strict=True)
+        return float(np.mean([count / redundancy(column) if count else 0.0 for count, column in counts]))
 
     def linearised(self, network: Network, trainable: bool) -> tuple[Array, Array]:
         """The flat errors of a network that does not blow up, and the outputs' Jacobian."""

@@ -12,24 +12,24 @@ FAR_BEYOND = 8.0
 
 
 def without_glitches(dataset: Dataset) -> Dataset:
-    moves = np.concatenate([np.abs(np.diff(record.y, axis=0)) for record in dataset.records])
-    usual = np.quantile(moves, 1 - RARE, axis=0)
-    # For a reading that nearly always stands still, any move is rare.
-    threshold = np.where(usual > 0, FAR_BEYOND * usual, np.inf)
-    records, times = [], []
-    for record in dataset.records:
-        before, middle, after = record.y[:-2], record.y[1:-1], record.y[2:]
-        excursion = np.minimum(np.abs(middle - before), np.abs(middle - after))
-        glitch = (excursion > threshold) & (np.abs(after - before) < threshold / 2)
-        if glitch.any():
-            mended = record.y.copy()
-            mended[1:-1][glitch] = ((before + after) / 2)[glitch]
-            times += record.t[1:-1][glitch.any(axis=1)].tolist()
-            record = replace(record, y=mended)
-        records.append(record)
+    readings = [record.readings.copy() for record in dataset.records]
+    times = []
+    for o in range(len(dataset.outputs)):
+        read = [np.flatnonzero(~np.isnan(y[:, o])) for y in readings]
+        moves = np.concatenate([np.diff(y[rows, o]) for y, rows in zip(readings, read, strict=True)])
+        # For a reading that nearly always stands still, any move is rare.
+        if not moves.size or not (threshold := FAR_BEYOND * np.quantile(np.abs(moves), 1 - RARE)):
+            continue
+        for record, y, rows in zip(dataset.records, readings, read, strict=True):
+            before, middle, after = y[rows[:-2], o], y[rows[1:-1], o], y[rows[2:], o]
+            excursion = np.minimum(np.abs(middle - before), np.abs(middle - after))
+            glitch = (excursion > threshold) & (np.abs(after - before) < threshold / 2)
+            y[rows[1:-1][glitch], o] = ((before + after) / 2)[glitch]
+            times += record.t[rows[1:-1][glitch]].tolist()
     if not times:
         return dataset
     note = (
-        f"Single readings far off their neighbours were bridged: {len(times)}, the first at {times[0]:g} s."
+        f"Single readings far off their neighbours were bridged: {len(times)}, the first at {min(times):g} s."
     )
+    records = (record.with_readings(y) for record, y in zip(dataset.records, readings, strict=True))
     return replace(dataset, records=tuple(records), notes=(*dataset.notes, note))

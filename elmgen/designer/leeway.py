@@ -1,5 +1,6 @@
-"""How much a miss counts against a model where the reading is imprecise."""
+"""How much a miss counts against a model where the reading is imprecise or missing."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,10 +21,12 @@ class Leeway(NamedTuple):
     most: Array
     """A gap between these is no error: beyond a rail, any value fits the reading."""
     trust: Array
-    """Below 1 for a reading that is wider than most."""
+    """Below 1 for a reading that is wider than most, and 0 for a missing one."""
 
     def at(self, rows: NDArray[np.int64]) -> "Leeway":
-        return Leeway(*(values[rows] for values in self))
+        """Readings count for the missing ones too, so an RMS over these rows is that of the readings."""
+        least, most, trust = (values[rows] for values in self)
+        return Leeway(least, most, trust * np.sqrt(len(rows) / np.maximum((trust > 0).sum(axis=0), 1)))
 
     def errors(self, gaps: Array) -> Array:
         return self.trust * (gaps - np.clip(gaps, self.least, self.most))
@@ -33,17 +36,27 @@ class Leeway(NamedTuple):
         return np.where((errors == 0) & (self.least < self.most), 0.0, self.trust)
 
 
-def leeway_of(y: Array, margins: Array) -> Leeway:
+def leeway_of(readings: Array, margins: Array | None) -> Leeway:
+    is_read = ~np.isnan(readings)
+    if margins is None:
+        return Leeway(np.zeros_like(readings), np.zeros_like(readings), is_read.astype(float))
     below, above = margins[..., 1], margins[..., 2]
-    is_open, variances = np.isinf(below) | np.isinf(above), blur(margins)
-    usual = np.maximum(np.median(variances, axis=0), noise_level(y) ** 2) + 1e-30
-    trust = np.sqrt(usual / np.maximum(variances, usual))
+    is_open, variances = is_read & (np.isinf(below) | np.isinf(above)), blur(margins)
+    usual = np.nanmedian(np.where(is_read, variances, np.nan), axis=0)
+    usual = np.maximum(usual, noise_level(readings) ** 2) + 1e-30
+    trust = is_read * np.sqrt(usual / np.maximum(variances, usual))
     return Leeway(np.where(is_open, -above, 0.0), np.where(is_open, -below, 0.0), trust)
 
 
-def anchors_of(leeway: Leeway) -> NDArray[np.int64]:
-    """For each row, the latest one up to it whose history is not clipped. A free run can start there."""
+def anchors_of(leeway: Leeway, firsts: Sequence[int]) -> NDArray[np.int64]:
+    """For each row, the latest one up to it at which a free run can start.
+
+    Its history is not clipped. It follows a reading of the slowest sensor, or is among the records' `firsts`.
+    """
     clipped, rows = (leeway.least < leeway.most).any(axis=1), np.arange(len(leeway.least))
     in_history = np.convolve(clipped, [0, *[1] * CLEAR_HISTORY])[: len(rows)]
-    anchors = np.maximum.accumulate(np.where(in_history == 0, rows, 0))
+    is_read = leeway.trust > 0
+    is_known = np.r_[True, is_read[:-1, is_read.sum(axis=0).argmin()]]
+    is_known[list(firsts)] = True
+    anchors = np.maximum.accumulate(np.where(is_known & (in_history == 0), rows, 0))
     return np.where(rows - anchors <= FURTHEST_ANCHOR, anchors, rows)

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from elmgen.arrays import Array
+from elmgen.data.missing import Mask
 from elmgen.designer.finish import Finish
 from elmgen.designer.free_run import FreeRuns
 from elmgen.designer.judge import stays_bounded
@@ -44,9 +45,10 @@ def _moved(study: Study, spans: Spans, network: Network) -> Network:
     gaps, jacobian = runs.linearised(network, trainable=False)
     gaps = gaps.reshape(runs.targets.shape)
     sizes = FreeRuns(study.samples, runs.runs).rms(network) + 1e-9
-    features = jacobian / np.resize(sizes, len(jacobian))[:, None]
+    is_read = _is_read(study, runs)
+    features = (jacobian / np.resize(sizes, len(jacobian))[:, None])[is_read.ravel()]
     scales = rms(features) + 1e-30
-    readings = (_trapezoids(study, runs, gaps) / sizes[:, None]).reshape(-1, 4)
+    readings = (_trapezoids(study, runs, gaps) / sizes[:, None])[is_read]
     fit = fuzzy_em(features / scales, readings, restricted=True, weight_spread=PULL, rounds=ROUNDS)
     return network.with_parameters(network.weights.ravel() + fit.weights / scales)
 
@@ -56,15 +58,19 @@ def _log_likelihood(study: Study, network: Network) -> float:
     runs = _runs(study, study.held_out)
     if (gaps := runs.errors(network)) is None:
         return -np.inf
-    nothing = np.empty((len(gaps), 0))
-    readings = _trapezoids(study, runs, gaps).swapaxes(0, 1)
-    return sum(fuzzy_em(nothing, output, rounds=ROUNDS).log_likelihood for output in readings)
+    trapezoids, is_read = _trapezoids(study, runs, gaps), _is_read(study, runs)
+    readings = (trapezoids[is_read[:, o], o] for o in np.flatnonzero(is_read.any(axis=0)))
+    return sum(fuzzy_em(np.empty((len(read), 0)), read, rounds=ROUNDS).log_likelihood for read in readings)
 
 
 def _runs(study: Study, spans: Spans) -> FreeRuns:
     """Their errors are the plain gaps between the targets and the model."""
     anchored = FreeRuns(study.samples, thinned(cut(spans, min(study.horizon, ROWS // 6)), ROWS)).runs
-    return FreeRuns(replace(study.samples, margins=None), anchored)
+    return FreeRuns(replace(study.samples, margins=None, missing=None), anchored)
+
+
+def _is_read(study: Study, runs: FreeRuns) -> Mask:
+    return ~np.isnan(study.samples.readings[runs.rows])
 
 
 def _trapezoids(study: Study, runs: FreeRuns, gaps: Array) -> Array:

@@ -11,12 +11,12 @@ from elmgen.designer.choice import Rules, check_excitation, check_stability, ran
 from elmgen.designer.finish import Finish, as_validated, finish
 from elmgen.designer.frame import Frame
 from elmgen.designer.free_run import compiled
-from elmgen.designer.glitches import without_glitches
 from elmgen.designer.judge import Candidate
 from elmgen.designer.learners import choose_learner
 from elmgen.designer.likelihood import likeliest
 from elmgen.designer.limits import choose_limits
 from elmgen.designer.options import Options
+from elmgen.designer.preparation import prepared
 from elmgen.designer.race import Race
 from elmgen.designer.remarks import remarks
 from elmgen.designer.routes import Entry
@@ -56,7 +56,7 @@ def find_design(dataset: Dataset, options: Options, progress: Progress = no_prog
     """Ctrl-C cuts the search short, and the best so far is completed."""
     if options.static or dataset.time_column == NO_TIME:
         return on_one_thread(partial(find_map, dataset, replace(options, static=True), progress))
-    return on_one_thread(partial(_find, without_glitches(dataset), options, progress))
+    return on_one_thread(partial(_find, prepared(dataset, options), options, progress))
 
 
 def _find(dataset: Dataset, options: Options, progress: Progress) -> PlantOutcome:

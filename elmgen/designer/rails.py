@@ -48,10 +48,11 @@ def piles(dataset: Dataset, skipped: Collection[int]) -> Iterator[Rail]:
     """Extremes that a log repeats far more often than the values next to them."""
     if dataset.records[0].truth is not None or dataset.records[0].margins is not None:
         return
-    y = np.concatenate([record.y for record in dataset.records])
-    for o in (o for o in range(y.shape[1]) if o not in skipped):
-        for rail in (Rail(o, "low", float(y[:, o].min()), 0.0), Rail(o, "high", float(y[:, o].max()), 0.0)):
-            depths = np.abs(y[:, o] - rail.level) / np.ptp(y[:, o])
+    readings = np.concatenate([record.readings for record in dataset.records])
+    for o in (o for o, channel in enumerate(dataset.outputs) if o not in skipped and not channel.wrap):
+        y = readings[~np.isnan(readings[:, o]), o]
+        for rail in (Rail(o, "low", float(y.min()), 0.0), Rail(o, "high", float(y.max()), 0.0)):
+            depths = np.abs(y - rail.level) / np.ptp(y)
             inside = depths[depths > 1e-9]
             pile, next_to_it = len(y) - len(inside), np.count_nonzero(inside <= inside.min() + 1e-3)
             # A signal of two levels is all piles.
@@ -105,9 +106,8 @@ def note(dataset: Dataset, rail: Rail, believed: bool) -> str:
 
 def _noise(dataset: Dataset, outputs: Signals) -> float:
     """The scaled RMS error that no model can avoid. A clipped reading has none."""
-    y = Scaling(outputs).scale(np.concatenate([record.y for record in dataset.records]))
+    y = Scaling(outputs).scale(np.concatenate([record.readings for record in dataset.records]))
     margins = np.concatenate([record.margins for record in dataset.records if record.margins is not None])
     clear = [y[np.isfinite(margins[:, o]).all(axis=1), o, None] for o in range(len(outputs))]
-    return geometric_mean(
-        np.array([noise_level(c)[0] * np.sqrt(len(c) / len(y)) if len(c) > 3 else 0.0 for c in clear])
-    )
+    shares = [np.isfinite(c).sum() / np.isfinite(y[:, o]).sum() for o, c in enumerate(clear)]
+    return geometric_mean(np.concatenate(list(map(noise_level, clear))) * np.sqrt(shares))

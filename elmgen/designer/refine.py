@@ -7,7 +7,7 @@ from elmgen.designer.free_run import FreeRuns
 from elmgen.designer.network import Network
 from elmgen.designer.prior import Prior, Style, seen_by
 from elmgen.designer.samples import Samples, Spans
-from elmgen.designer.statistics import redundancy, rms
+from elmgen.designer.statistics import rms
 
 CAUTION = 3.0
 """The prior's weight against the data, beyond what Bayes' rule gives: the error's model is rough, too."""
@@ -29,7 +29,7 @@ class Objective:
         if errors is None:
             return
         self.scale = np.broadcast_to(_balance(errors), errors.shape).ravel()
-        independent = len(np.unique(self.runs.rows)) / redundancy(errors[:20_000])
+        independent = self.runs.independent_errors(errors)
         changes = np.maximum(rms(samples.changes(self.runs.rows)), FINEST_ERROR)
         strength = CAUTION / max(independent, 10.0) / (BOLDNESS if style.bold else 1.0)
         self.prior = Prior(strength, changes, style.sharp, seen_by(style, samples, start.terms))

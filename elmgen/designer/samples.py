@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from elmgen.arrays import Array
+from elmgen.data.missing import Mask
 from elmgen.designer.leeway import Leeway, anchors_of, leeway_of
 from elmgen.designer.network import Terms
+from elmgen.designer.statistics import noise_level
 
 Spans = NDArray[np.int64]
 """A row for each stretch: its first row, and its length. None crosses from one record into the next."""
@@ -29,14 +31,25 @@ class Samples:
     """Each reading's trapezoid less its target, which is a guess where it is clipped. None if exact."""
     stops: Array | None = None
     """For each output, the least and the most that a free run can reach. Jacobians ignore them."""
+    missing: Mask | None = None
+    """Shaped like y, and true where y is an estimate and no reading. None if all are readings."""
+    firsts: tuple[int, ...] = ()
+    """The first row of each record that has a history."""
+
+    @property
+    def readings(self) -> Array:
+        """y, with NaN where it was not read."""
+        return self.y if self.missing is None else np.where(self.missing, np.nan, self.y)
 
     @cached_property
     def leeway(self) -> Leeway | None:
-        return None if self.margins is None else leeway_of(self.y, self.margins)
+        return (
+            None if self.margins is None and self.missing is None else leeway_of(self.readings, self.margins)
+        )
 
     @cached_property
     def _anchors(self) -> Rows | None:
-        return None if self.leeway is None else anchors_of(self.leeway)
+        return None if self.leeway is None else anchors_of(self.leeway, self.firsts)
 
     def anchored(self, runs: Spans) -> Spans:
         """Each run starts early enough to know its state. Of those that then start together, the longest."""
@@ -65,6 +78,11 @@ class Samples:
             if term.difference_gain is not None:
                 column[:] = term.difference_gain * (column - signal[rows - term.lag - 1])
         return x
+
+    def noise_level(self, spans: Spans) -> Array:
+        """At most the standard deviation of each sensor's noise, by its readings in these spans."""
+        readings = self.readings
+        return noise_level(*(readings[start : start + length] for start, length in spans.tolist()))
 
     def changes(self, rows: Rows) -> Array:
         return self.y[rows] - self.y[rows - 1]

@@ -1,17 +1,16 @@
 """The sensors behind a data set, as the user describes them or as their readings betray them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import TypeVar
 
 import msgspec
 import numpy as np
 
 from elmgen.arrays import Array
-from elmgen.data.columns import matching
 from elmgen.data.record import Dataset, Record
-from elmgen.designer.limits import Signals, choose_limits
+from elmgen.designer.imputation import imputed
+from elmgen.designer.limits import Signals, by_output, choose_limits
 from elmgen.designer.options import Options
 from elmgen.designer.rails import Rail, Scout, note, piles, validated, with_rails
 from elmgen.designer.statistics import noise_level
@@ -29,15 +28,14 @@ LEAST_NOISE = 1e-5
 FURTHEST_GUESS = 4.0
 """Past a rail, in half ranges of the readings."""
 
-Value = TypeVar("Value")
 Description = tuple[Sensor, ...]
 
 
 def understood(dataset: Dataset, options: Options, scout: Scout) -> tuple[Dataset, Description | None]:
-    """The data with each reading's margins, and with a first guess in place of each clipped one."""
+    """The data with each reading's margins, and with an estimate in place of each clipped or missing one."""
     outputs = choose_limits(dataset, options)[1]
     described = _described(dataset, options, outputs)
-    seen = list(piles(dataset, skipped=_by_output(dataset, options.saturation, "--saturation").keys()))
+    seen = list(piles(dataset, skipped=by_output(dataset, options.saturation, "--saturation").keys()))
 
     def read_with(rails: Sequence[Rail]) -> Dataset:
         return _as_read(dataset, outputs, with_rails(described, rails))
@@ -52,12 +50,12 @@ def understood(dataset: Dataset, options: Options, scout: Scout) -> tuple[Datase
     dataset = replace(dataset, notes=(*dataset.notes, *remarks))
     is_exact = not any(sensor.step or (sensor.low, sensor.high) != (None, None) for sensor in sensors)
     if is_exact and dataset.records[0].margins is None:
-        return dataset, None
+        return imputed(dataset, options), None
     dataset = _as_read(dataset, outputs, sensors)
     if any(record.margins is not None and np.isinf(record.margins).any() for record in dataset.records):
         guide = (guide or scout(dataset, dataset).design).replace(sensors=sensors)
         dataset = replace(dataset, records=tuple(_completed(record, guide) for record in dataset.records))
-    return dataset, sensors
+    return imputed(dataset, options), sensors
 
 
 def with_noise(sensors: Description, outputs: Signals, scaled: Array) -> Description:
@@ -74,8 +72,8 @@ def noise_behind(errors: Array, sensors: Description, outputs: Signals) -> Array
 
 
 def _described(dataset: Dataset, options: Options, outputs: Signals) -> Description:
-    rails = _by_output(dataset, options.saturation, "--saturation")
-    steps = _by_output(dataset, options.resolution, "--resolution")
+    rails = by_output(dataset, options.saturation, "--saturation")
+    steps = by_output(dataset, options.resolution, "--resolution")
 
     def sensor(o: int) -> Sensor:
         low, high = rails.get(o, (None, None))
@@ -93,16 +91,8 @@ def _described(dataset: Dataset, options: Options, outputs: Signals) -> Descript
             f"every reading of {outputs[o].name} is on or past a rail: they go from {y[:, o].min():g} to "
             f"{y[:, o].max():g}. Give --saturation in the same unit."
         )
-    jitter = noise_level(Scaling(outputs).scale(y))
+    jitter = noise_level(*(Scaling(outputs).scale(record.readings) for record in dataset.records))
     return with_noise(sensors, outputs, noise_behind(jitter, sensors, outputs))
-
-
-def _by_output(dataset: Dataset, given: Mapping[str, Value], option: str) -> dict[int, Value]:
-    names = [channel.name for channel in dataset.outputs]
-    for name in given:
-        if not matching(names, name):
-            raise InputError(f"{option} names {name!r}, but the outputs are {', '.join(names)}")
-    return {matching(names, name)[0]: value for name, value in given.items()}
 
 
 def _as_read(dataset: Dataset, outputs: Signals, description: Description) -> Dataset:

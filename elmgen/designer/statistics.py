@@ -1,6 +1,7 @@
 """What can be said of a signal before there is a model. Arrays have a column a signal."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from elmgen.arrays import Array
 
@@ -42,8 +43,23 @@ def redundancy(errors: Array) -> float:
     return float(1 + 2 * (correlations**2).sum(axis=0).mean())
 
 
-def noise_level(values: Array) -> Array:
-    """At most the standard deviation of white sensor noise: a third difference hides a smooth signal."""
-    jitter = np.diff(values, 3, axis=0) / np.sqrt(20)
-    # The median ignores steps, but also a coarse sensor whose reading seldom moves.
-    return np.asarray(np.maximum(1.48 * np.median(np.abs(jitter), axis=0), rms(jitter) / 3))
+def noise_level(*stretches: Array) -> Array:
+    """At most the standard deviation of white sensor noise: a third difference hides a smooth signal.
+
+    A NaN is a missing reading.
+    """
+    levels = np.zeros(stretches[0].shape[1])
+    for i in range(len(levels)):
+        if len(jitter := np.concatenate([_third_differences(stretch[:, i]) for stretch in stretches])):
+            # The median ignores steps, but also a coarse sensor whose reading seldom moves.
+            levels[i] = max(1.48 * np.median(np.abs(jitter)), np.sqrt(np.mean(jitter**2)) / 3)
+    return levels
+
+
+def _third_differences(signal: Array) -> Array:
+    """Divided differences, since readings may be unevenly spaced, scaled to keep the variance of noise."""
+    if len(rows := np.flatnonzero(~np.isnan(signal))) == len(signal) or len(rows) < 4:
+        return np.asarray(np.diff(signal[rows], 3) / np.sqrt(20))
+    windows = sliding_window_view(rows, 4)
+    weights = 1 / (windows[:, :, None] - windows[:, None, :] + np.eye(4)).prod(axis=2)
+    return np.asarray((weights * signal[windows]).sum(axis=1) / np.linalg.norm(weights, axis=1))

@@ -11,7 +11,7 @@ from elmgen.data.record import Dataset, Record
 from elmgen.designer.limits import Signals
 from elmgen.designer.network import AGE
 from elmgen.designer.samples import Samples, Spans, cut, rows_of, size_of, telling_runs
-from elmgen.designer.statistics import memories, noise_level
+from elmgen.designer.statistics import memories, noise_level, rms
 from elmgen.errors import InputError
 from elmgen.model.checks import MAX_LAG
 from elmgen.model.scaling import Scaling
@@ -71,6 +71,12 @@ class Study:
             found[name] = signal[rows].std(), np.sqrt(np.mean(steps**2)), np.abs(steps).max()
         return found
 
+    @cached_property
+    def noise(self) -> Array:
+        """The standard deviation of each output's sensor noise. From a log it is an upper estimate."""
+        y, target = self.samples.y, self.samples.target
+        return self.samples.noise_level(self.whole) if y is target else rms((y - target)[rows_of(self.whole)])
+
     @property
     def horizon(self) -> int:
         """How far ahead a model is judged. With no input to follow, errors grow without end."""
@@ -81,7 +87,9 @@ class Study:
     def held_out_rests(self) -> bool:
         """As after a single step: every output stays there within its noise, or 1% of its range."""
         held_out, whole = (self.samples.target[rows_of(spans)] for spans in (self.held_out, self.whole))
-        floor = np.maximum(2 * noise_level(held_out), np.ptp(whole, axis=0) / 100)
+        is_simulated = self.samples.y is not self.samples.target
+        noise = noise_level(held_out) if is_simulated else self.samples.noise_level(self.held_out)
+        floor = np.maximum(2 * noise, np.ptp(whole, axis=0) / 100)
         return bool((held_out.std(axis=0) < np.minimum(floor, np.ptp(whole, axis=0) / 20)).all())
 
     def as_observed(self) -> "Study":
@@ -97,17 +105,21 @@ class Study:
         return replace(self, samples=_aged(self.samples, self.whole), fitted=self.whole)
 
 
+def usable(dataset: Dataset) -> list[Record]:
+    return [record for record in dataset.records if len(record) >= LEAD_IN + MIN_SPAN]
+
+
 def make_study(dataset: Dataset, inputs: Signals, outputs: Signals, least_lag: int = 0) -> Study:
-    records = [record for record in dataset.records if len(record) >= LEAD_IN + MIN_SPAN]
+    records = usable(dataset)
     if (rows := sum(map(len, records))) < MIN_ROWS:
         raise InputError(
             f"{dataset.source} has too few rows: {rows} in stretches of {LEAD_IN + MIN_SPAN} or more. "
             f"A design needs {MIN_ROWS}, and several hundred to be good."
         )
     max_lag = min(MAX_LAG, max(LEAD_IN, least_lag, rows // len(records) // 6))
-    samples = _joined(records, inputs, outputs, max_lag)
     lengths = np.array([len(record) for record in records])
     spans = np.column_stack([np.cumsum(lengths + max_lag) - lengths + LEAD_IN, lengths - LEAD_IN])
+    samples = replace(_joined(records, inputs, outputs, max_lag), firsts=tuple(spans[:, 0].tolist()))
 
     follows = [later.t[0] > earlier.t[-1] for earlier, later in pairwise(records)]
     experiment = np.cumsum([0, *np.logical_not(follows)])
@@ -135,7 +147,9 @@ def _joined(records: list[Record], inputs: Signals, outputs: Signals, padding: i
     names = (*(signal.name for signal in inputs), AGE), tuple(signal.name for signal in outputs)
     margins = [np.pad(r.margins, ((padding, 0), (0, 0), (0, 0))) for r in records if r.margins is not None]
     scaled = np.concatenate(margins) / Scaling(outputs).half_range[:, None] if margins else None
-    return Samples(np.column_stack([u, np.zeros(len(u))]), y, target, *names, scaled)
+    missing = np.isnan(joined([record.readings for record in records], outputs))
+    u = np.column_stack([u, np.zeros(len(u))])
+    return Samples(u, y, target, *names, scaled, missing=missing if missing.any() else None)
 
 
 def _split(spans: Spans, experiment: Spans) -> tuple[Spans, Spans]:

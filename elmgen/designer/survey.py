@@ -10,7 +10,7 @@ from elmgen.designer.judge import Candidate, Judge
 from elmgen.designer.linear import POLES, equations, fit_linear, gram, solved
 from elmgen.designer.options import MAX_DELAY, Options
 from elmgen.designer.samples import cut, rows_of, size_of, thinned
-from elmgen.designer.statistics import geometric_mean, memories, noise_level, repeats_itself, rms
+from elmgen.designer.statistics import geometric_mean, memories, repeats_itself, rms
 from elmgen.designer.structure import Structure
 from elmgen.designer.study import Study
 from elmgen.errors import InputError
@@ -42,10 +42,12 @@ def survey(study: Study, dataset: Dataset, options: Options) -> Survey:
     trials = _Trials(study)
     delays = (1 if options.delay is None else options.delay,) * study.n_inputs
     lags = [_pinned(pair, options) for pair in USUAL_LAGS[: 1 if dataset.outputs_are_states else None]]
-    possible = [pair for pair in lags if Structure(pair, delays).is_possible(study)]
+    # The level of an output that rolls over is not known on the chip.
+    wrapping = tuple(channel.name for channel in dataset.outputs if channel.wrap)
+    possible = [pair for pair in lags if Structure(pair, delays, integrating=wrapping).is_possible(study)]
     if not possible:
         raise InputError("these lags make more regressors than the data or the C can bear: ask for fewer")
-    best = Structure(possible[min(2, len(possible) - 1)], delays)
+    best = Structure(possible[min(2, len(possible) - 1)], delays, integrating=wrapping)
     trials.merit(best)
     choices: dict[str, list[Any]] = {field.name: [getattr(best, field.name)] for field in fields(best)}
 
@@ -67,7 +69,8 @@ def survey(study: Study, dataset: Dataset, options: Options) -> Survey:
             choices["delays"].append(delays)
     consider("stride", _strides(study), within=1.15)
     for name in _sluggish_outputs(study):
-        consider("integrating", [(*best.integrating, name)], within=1.0)
+        if name not in wrapping:
+            consider("integrating", [(*best.integrating, name)], within=1.0)
     consider("lags", possible, within=np.inf)
     if best.integrating and repeats_itself(study.samples.target[rows_of(study.whole)]):
         # Held-out rows that repeat the others cannot expose a network that has learned one motion by
@@ -155,8 +158,9 @@ _SHORTER = ((1.0, 0), (1.0, 1), (0.7, 0))
 
 def _strides(study: Study) -> list[int]:
     """Spacings over which the outputs move clearly more than their noise."""
-    y = study.samples.y[rows_of(thinned(cut(study.fitted, ROWS), 4 * ROWS))]
-    noise, strides = noise_level(y), [2**i for i in range(7) if 4 * 2**i < min(study.max_lag, len(y))]
+    spans = thinned(cut(study.fitted, ROWS), 4 * ROWS)
+    y, noise = study.samples.y[rows_of(spans)], study.samples.noise_level(spans)
+    strides = [2**i for i in range(7) if 4 * 2**i < min(study.max_lag, len(y))]
     clear = [stride for stride in strides if (rms(y[stride:] - y[:-stride]) > 6 * noise).all()]
     widest = min(clear[0] if clear else 64, max(1, study.memory // 2))
     return [stride for stride in strides if widest // 4 <= stride <= widest]
