@@ -39,8 +39,6 @@ SPREADS = {"load": 0.2, "friction": 0.05, "gain": 0.2, "rate": 0.3}
 NUDGE = 0.1
 BETA, INITIAL, DRIFT = 1.0, 0.1, 0.1
 MOST_EXCESS = 1e4
-LEAST_VARIANCE = 1e-24
-"""Of a past output given the others, so that no pivot is zero."""
 
 
 class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
@@ -135,7 +133,6 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
             "agility", float(self.agility), "the same for each unit of excess in the residual test"
         )
         yield Constant("most_excess", MOST_EXCESS, "so that no variance overflows")
-        yield Constant("least_variance", LEAST_VARIANCE, "so that no pivot is zero")
         yield Constant("sensor_variance", self.sensor_noise**2, "R", OUTPUTS)
         yield Constant("state_variance", self.state_noise**2, "Q of each newest output", OUTPUTS)
         yield Constant(
@@ -295,7 +292,7 @@ class KalmanEstimator(Estimator):
         by_weights = [np.kron(np.diag(rates), point.phi)] if self._settings.weight_spread else []
         newest = np.hstack([*a, by_condition, *by_weights]) @ self.root
         moved = np.vstack([newest, self.root[: n_states - n_outputs]])
-        noise = np.full(n_states, np.sqrt(LEAST_VARIANCE))
+        noise = np.zeros(n_states)
         noise[:n_outputs] = self._settings.state_noise
         self.root[:n_states, n_states:] = moved[:, n_states:]
         self.root[:n_states, :n_states] = triangular(np.hstack([moved[:, :n_states], np.diag(noise)]))
