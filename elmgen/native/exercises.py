@@ -8,14 +8,11 @@ from numpy.random import Generator
 
 from elmgen.arrays import Array
 from elmgen.model.design import Design
-from elmgen.model.monitor import LOUDEST
-from elmgen.model.parts import OsElm
 from elmgen.model.scaling import Scaling
 from elmgen.model.sensors import Sensors
 from elmgen.native.identifier import Identifier
 
 LONGEST_EPISODE = 1500
-LOOKS = 24
 PLANT_GAIN = 1.1
 """The made-up plant differs from the model by this much, so that there is something to learn."""
 
@@ -35,7 +32,7 @@ class Exercises:
         self._plant = Identifier(design)
         if not design.weights.any():
             self._plant.weights = _stable_weights(design, self._rng)
-        self._noise = np.maximum(design.dead_zone, 2e-3 / regressor_gains(design).max())
+        self._noise = np.maximum(0.0, 2e-3 / regressor_gains(design).max())
 
     def ordinary(self, steps: int) -> Iterator[Episode]:
         """The model's own free runs, each until it nears a limit."""
@@ -92,27 +89,10 @@ class Exercises:
 
     def at_rest_and_stuck(self) -> Iterator[Episode]:
         guards = self._design.guards
-        length = min(1200, 60 + (max(2 * guards.hold, guards.stuck_after) if guards else 0))
+        length = min(1200, 60 + (max(8 * guards.excitation.window, guards.stuck_after) if guards else 0))
         u, y = self._padded(self._episode(20), length)
         yield Episode(u, y + self._outputs.half_range * self._noise * self._rng.standard_normal(y.shape) / 4)
         yield Episode(self._inputs.unscale(self._drive(length)), y)
-
-    def with_a_change(self) -> Iterator[Episode]:
-        """The readings part ever further from the model, so that the step which raises the flag is sharp."""
-        monitor = self._design.monitor
-        assert monitor is not None
-        steps, done = (LOOKS + monitor.settling) * monitor.period, 0
-        # With no observer, a reading's noise leaves the sum with the next error.
-        piled_up = 1 if isinstance(self._design.learner, OsElm) else np.sqrt(monitor.memory)
-        parting = np.minimum(LOUDEST * monitor.threshold / piled_up, 0.2)
-        while done < steps:
-            u, y = self._episode(max(steps - done, self._design.depth + 8))
-            u, y = self._padded(Episode(u, y), max(len(y), 3 * monitor.period))
-            growth = np.minimum(np.arange(done, done + len(y)) / steps, 1.0)[:, None]
-            yield Episode(
-                u, y + growth * parting * self._outputs.half_range * self._rng.standard_normal(y.shape)
-            )
-            done += len(y)
 
     def _episode(self, steps: int) -> Episode:
         start, u = self._rng.uniform(-0.5, 0.5, (1, len(self._design.outputs))), self._drive(steps)

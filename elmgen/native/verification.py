@@ -8,7 +8,8 @@ import numpy as np
 
 from elmgen.arrays import Array
 from elmgen.model.design import Design
-from elmgen.model.parts import GaussianLayer, Lyapunov
+from elmgen.model.learners import Lyapunov
+from elmgen.model.parts import GaussianLayer
 from elmgen.native.agreement import EXACT, Agreement, Tolerance, learning_tolerance
 from elmgen.native.exercises import Episode, Exercises, regressor_gains
 from elmgen.native.identifier import Run
@@ -101,7 +102,6 @@ def compare(design: Design, fresh_subject: Callable[[], Subject], steps: int = L
             check("limits", exercises.at_the_limits(), usual),
             check("bad samples", exercises.with_bad_samples(), usual),
             check("rest, stuck sensor", exercises.at_rest_and_stuck(), usual),
-            *([check("changed plant", exercises.with_a_change(), usual)] if design.monitor else []),
             *trapezoids(),
         )
     )

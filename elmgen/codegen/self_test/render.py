@@ -7,7 +7,7 @@ from elmgen.codegen.self_test.script import Event, corner_offsets
 from elmgen.codegen.self_test.vectors import Answers, vectors_of
 from elmgen.codegen.variant import variant_of
 from elmgen.model.design import Design
-from elmgen.model.fixed.scales import weight_storage
+from elmgen.model.storage import weight_storage
 
 
 def render_self_test(design: Design) -> dict[str, str]:

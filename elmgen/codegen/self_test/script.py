@@ -10,7 +10,6 @@ from numpy.random import Generator
 
 from elmgen.arrays import Array
 from elmgen.model.design import Design
-from elmgen.model.fixed.in_units import FixedReference
 from elmgen.model.parts import Signal
 from elmgen.model.reference import Reference
 from elmgen.model.scaling import FAR, Scaling
@@ -47,7 +46,7 @@ class Script(NamedTuple):
 
 def write_script(design: Design, rng: Generator) -> Script:
     """Each reading misses the prediction by much, but by less than a spike. So it needs no plant."""
-    model = FixedReference(design) if design.number == "fixed" else Reference(design)
+    model = Reference(design)
     inputs, outputs, events = Scaling(design.inputs), Scaling(design.outputs), _events(design)
     sensors = design.sensors and Sensors(design.sensors, design.outputs)
     rates = rng.uniform(0.5, 1.5, len(design.inputs)) * _smoothness(design, design.inputs)
@@ -71,7 +70,7 @@ def write_script(design: Design, rng: Generator) -> Script:
     return Script(samples, _single(inputs.unscale(drive[-N_LEADS:])))
 
 
-def play(model: Reference | FixedReference, sample: Sample) -> tuple[Array, Status]:
+def play(model: Reference, sample: Sample) -> tuple[Array, Status]:
     """What the self-test's C does with a sample."""
     event, u, y = sample.event, sample.u.copy(), sample.y.copy()
     if event is Event.FRESH_START:
@@ -105,7 +104,7 @@ def _miss(design: Design, event: Event, step: int, rng: Generator) -> Array:
     spike = design.guards.spike if design.guards else np.ones(len(design.outputs))
     if event is Event.SPIKE:
         return 1.5 * spike
-    wanted = np.maximum(0.2 * _smoothness(design, design.outputs), 3 * design.dead_zone)
+    wanted = np.maximum(0.2 * _smoothness(design, design.outputs), 0.0)
     if design.sensors and step % 2:  # near enough for the noise to matter
         wanted = np.array(
             [3 * s.noise / y.half_range for s, y in zip(design.sensors, design.outputs, strict=True)]

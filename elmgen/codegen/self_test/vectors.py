@@ -10,10 +10,6 @@ from elmgen.arrays import Array, Flags
 from elmgen.codegen.self_test.script import Event, Script, play, write_script
 from elmgen.errors import CheckError
 from elmgen.model.design import Design
-from elmgen.model.fixed.arithmetic import MISSING
-from elmgen.model.fixed.in_units import counts_of
-from elmgen.model.fixed.reference import IntegerReference
-from elmgen.model.fixed.scales import Channel, Scales
 from elmgen.model.parts import Signal
 from elmgen.model.reference import Reference
 from elmgen.model.scaling import Scaling
@@ -68,6 +64,11 @@ def _run(model: Reference, script: Script) -> tuple[Flags, Answers]:
 
 
 def _in_counts(design: Design, script: Script) -> Vectors:
+    from elmgen.model.fixed.arithmetic import MISSING
+    from elmgen.model.fixed.in_units import counts_of
+    from elmgen.model.fixed.reference import IntegerReference
+    from elmgen.model.fixed.scales import Channel, Scales
+
     model, scales = IntegerReference(design), Scales(design)
 
     def counts(values: Array, channels: list[Channel]) -> Array:
