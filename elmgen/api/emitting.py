@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Literal, get_args
 
 from elmgen.codegen import render
 from elmgen.codegen.output import is_untouched, write_sources
-from elmgen.codegen.self_test.render import render_self_test
-from elmgen.codegen.tuning import SMALLEST, Tuning
+from elmgen.codegen.tuning import Tuning
 from elmgen.errors import InputError
 from elmgen.model.design import Design
 from elmgen.model.file import DesignLike, as_design
@@ -38,7 +37,7 @@ def emit(
 ) -> list[Path]:
     """Write NAME.h and NAME.c into the directory, or a package into its folder NAME.
 
-    With a board, the C is laid out by measured cost on it.
+    The C is plain. A board adds the tuned kernels, in the layout that is measured to be fastest on it.
     """
     if package not in (None, *get_args(Package)):
         raise InputError(f"--package must be {' or '.join(get_args(Package))}, not {package!r}.")
@@ -50,6 +49,8 @@ def emit(
     if self_test or is_untouched(
         Path(directory, source_folder(design, package), f"{design.name}_self_test.c")
     ):
+        from elmgen.codegen.self_test.render import render_self_test
+
         sources |= render_self_test(design)
     return write_sources(packaged(design, sources, package, tuning), Path(directory), force)
 
@@ -85,7 +86,7 @@ def _adjusted(design: DesignLike, number: Number | None) -> Design:
 
 def _tuning(design: Design, board: str | None, goal: Goal) -> Tuning | None:
     if board is None:
-        return SMALLEST if goal == "size" else None
+        return None
     from elmgen.targets.cycles.profile import best_tuning
 
     return best_tuning(design, board, goal)

@@ -11,9 +11,7 @@ from elmgen.cli.common import AsJson, DesignFile, NumberFormat, Optimize, print_
 def emit(
     design_file: DesignFile,
     out: Annotated[Path, typer.Option("-o", "--out", metavar="DIR", help="For NAME.c and NAME.h.")],
-    board: Annotated[
-        str | None, typer.Option(help="Lay the C out by its measured cost on this board.")
-    ] = None,
+    board: Annotated[str | None, typer.Option(help="Add the kernels that are tuned for this board.")] = None,
     optimize: Optimize = "speed",
     number: NumberFormat = None,
     name: Annotated[str | None, typer.Option(help="Another C prefix than the design's.")] = None,
@@ -29,7 +27,7 @@ def emit(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Write a design as self-contained C."""
+    """Write a design as plain, self-contained C."""
     from elmgen.api import emitting
 
     files = emitting.emit(

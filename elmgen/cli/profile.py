@@ -21,7 +21,7 @@ def profile(
     design_file: DesignFile,
     board: Annotated[str, typer.Option(help="A name from `elmgen boards`, or a board's folder.")],
     optimize: Annotated[
-        Optimize | None, typer.Option(help="Measure the C that is tuned for this, and not the portable C.")
+        Optimize | None, typer.Option(help="Measure the C of `emit --board`, not that of `flash`.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from elmgen.model.design import Design
-from elmgen.model.learners import Lyapunov
 
 # Past these, the features no longer fit in registers, so unrolling gains little for its flash.
 _LAYER_INSTRUCTIONS = 900
@@ -18,13 +17,18 @@ Tile = Literal[1, 2, 4]
 @dataclass(frozen=True)
 class Tuning:
     block: Literal[1, 4, 8, 12] = 8
-    """How many values are loaded together. 1 keeps plain loops, whatever else is asked for."""
+    """How many values are loaded together. 1 is the plain C, whatever else is asked for."""
     unroll_layers: bool = False
     """The blocks of the hidden and output layers are straight code, and not a loop."""
     unroll_panels: bool = False
     """The same for the update of P."""
     tile: Tile = 4
     """How many rows of P are loaded together."""
+
+    @property
+    def kernels(self) -> Literal["plain", "cortex_m4"]:
+        """The folder in templates/kernels that floating point uses."""
+        return "plain"
 
 
 SMALLEST = Tuning(block=1)
@@ -44,7 +48,7 @@ def candidates(design: Design) -> list[Tuning]:
     layers = _layer_instructions(design) <= 4 * _LAYER_INSTRUCTIONS
     default = default_tuning(design)
     found = [default, replace(default, block=12), replace(default, block=4, unroll_layers=layers)]
-    if default.unroll_panels and not isinstance(design.learner, Lyapunov):
+    if default.unroll_panels and design.law.template == "least_squares":
         found.append(replace(default, tile=2 if default.tile == 1 else 1))
     return found
 

@@ -1,21 +1,16 @@
 """The model on the chip, as the link reaches it."""
 
 from collections.abc import Iterator
-from functools import reduce
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from elmgen.arrays import Array, Flags
 from elmgen.hil.frames import Kind
 from elmgen.hil.link import Link, Request
-from elmgen.model.covariance import from_root, square_root
 from elmgen.model.design import Design
-from elmgen.model.fixed.scales import learns_covariance, weight_storage
-from elmgen.model.parts import Covariance
-
-_WEIGHTS, _DIAGONAL, _UNIT_UPPER = range(3)
+from elmgen.model.storage import weight_storage
+from elmgen.targets.firmware import learned_members
 
 
 class Chip:
@@ -36,30 +31,27 @@ class Chip:
         self._link.ask(Request(Kind.RESET_HISTORY))
 
     def weights(self) -> Array:
-        storage, shape = weight_storage(self._design), self._design.weights.shape
-        return storage.decoded(self._read(_WEIGHTS, self._design.weights.size, storage.dtype).reshape(shape))
+        storage = weight_storage(self._design)
+        return storage.decoded(self._read("weights", storage.dtype).reshape(self._design.weights.shape))
 
-    def covariances(self) -> list[Covariance]:
-        """One P, or with imprecise sensors one for each output."""
-        n, count = self._design.n_features, len(self._design.outputs) if self._design.sensors else 1
-        uppers = np.split(self._read(_UNIT_UPPER, count * n * (n - 1) // 2), count)
-        return list(map(Covariance, uppers, np.split(self._read(_DIAGONAL, count * n), count)))
+    def learned(self) -> dict[str, Array]:
+        """What the learner keeps beside the weights, by its member of the C struct."""
+        return {member: self._read(member, self._real) for member in self._design.law.learned(self._design)}
 
     def learned_design(self) -> Design:
-        """The design that starts where the chip now is. The old evidence is of other weights, so it goes."""
-        learner = self._design.learner
-        if learns_covariance(self._design):
-            learner = msgspec.structs.replace(learner, covariance=reduce(_covering, self.covariances()))
-        return self._design.replace(weights=self.weights(), learner=learner, evidence=None)
+        """The design that starts where the chip now is. Its evidence and origin were of other weights."""
+        design, learned = self._design, self.learned()
+        learner = design.learner.resumed(design, learned) if learned else design.learner
+        return design.replace(weights=self.weights(), learner=learner, evidence=None, origin=None)
 
     def _step_request(self, samples: Array) -> Request:
         with np.errstate(over="ignore"):
             body = samples.astype(self._real).tobytes()
         return Request(Kind.STEP, body, len(samples) * self._answer.itemsize)
 
-    def _read(self, which: int, count: int, dtype: np.dtype[Any] | None = None) -> Array:
-        dtype = (dtype or self._real).newbyteorder("<")
-        content, size = bytearray(), count * dtype.itemsize
+    def _read(self, member: str, dtype: np.dtype[Any]) -> Array:
+        members, dtype = learned_members(self._design), dtype.newbyteorder("<")
+        which, content, size = list(members).index(member), bytearray(), members[member] * dtype.itemsize
         chunk = self._link.greeting.batch * self._answer.itemsize
         requests = (
             Request(Kind.READ, bytes([which]) + offset.to_bytes(4, "little"), min(chunk, size - offset))
@@ -68,13 +60,3 @@ class Chip:
         for body in self._link.pipeline(requests):
             content += body
         return np.frombuffer(content, dtype).astype(float)
-
-
-def _covering(one: Covariance, other: Covariance) -> Covariance:
-    """A design starts every output from one P, so that must leave none surer than it was.
-
-    Along the axes on which both are diagonal, this takes the larger of the two.
-    """
-    root = square_root(one)
-    axes, ratios, _ = np.linalg.svd(np.linalg.solve(root, square_root(other)))
-    return from_root(root @ axes * np.maximum(ratios, 1.0))

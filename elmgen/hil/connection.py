@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from elmgen.errors import InputError, ToolError
-from elmgen.hil.link import Link, NoGreetingError
+from elmgen.hil.link import Link, NoGreetingError, OtherVersionError
 from elmgen.targets.boards import Board
 from elmgen.targets.emulator import emulating, emulation_of
 from elmgen.targets.firmware import Firmware, Identity
@@ -48,7 +48,8 @@ def connect(
         except NoGreetingError as error:
             if emulate:
                 raise ToolError(f"the emulated {board.name} did not start: {error}.") from error
-            raise InputError(f"on {port}, {error}. {_flash_it(firmware, port)}") from error
+            when = "again" if isinstance(error, OtherVersionError) else "first"
+            raise InputError(f"on {port}, {error}. {_flash_it(firmware, port, when)}") from error
         if difference := _difference(firmware.identity, link.greeting.identity):
             raise InputError(f"the firmware on {port} has {difference}. {_flash_it(firmware, port)}")
         yield link
@@ -62,13 +63,13 @@ def _difference(wanted: Identity, found: Identity) -> str | None:
     return None
 
 
-def _flash_it(firmware: Firmware, port: str) -> str:
+def _flash_it(firmware: Firmware, port: str, when: str = "first") -> str:
     if firmware.board.folders[0] == SKETCH_BOARD.resolve():
         return (
-            "Upload the Hil sketch of `elmgen emit DESIGN --package arduino` first, "
+            f"Upload the Hil sketch of `elmgen emit DESIGN --package arduino` {when}, "
             "or name with --board a board that elmgen flashed."
         )
     words = ["elmgen flash", *(["DESIGN"] if firmware.design else [])]
     words += [f"--rig {firmware.rig.path}" if firmware.rig else f"--board {firmware.board.name}"]
     words += [f"--controller {firmware.controller}"] if firmware.controller else []
-    return f"Flash it first: {' '.join(words)} --port {port}"
+    return f"Flash it {when}: {' '.join(words)} --port {port}"

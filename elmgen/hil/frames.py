@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from cobs import cobs
 
-VERSION = 1
+VERSION = 2
 ANSWER = 0x80
 MAX_FRAME_BYTES = 16384
 

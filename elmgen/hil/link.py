@@ -27,6 +27,10 @@ class NoGreetingError(LinkError):
     """Nothing on the port speaks this protocol."""
 
 
+class OtherVersionError(NoGreetingError):
+    """Even with the same design hash, another release's firmware may learn differently."""
+
+
 class Port(Protocol):
     """The part of pyserial that a link needs. A read returns within some milliseconds."""
 
@@ -115,8 +119,9 @@ class Link:
                 if kind != Kind.HELLO + ANSWER or body[1:5] != self._session:
                     continue
                 if body[0] != VERSION or len(body) != _GREETING.size:
-                    raise NoGreetingError(
-                        f"the firmware speaks protocol {body[0]}, and this elmgen {VERSION}"
+                    raise OtherVersionError(
+                        f"the firmware is from another release of elmgen: it speaks protocol {body[0]}, "
+                        f"and this one {VERSION}"
                     )
                 _, _, design, rig, controller, window, batch, prediction_bytes = _GREETING.unpack(body)
                 return Greeting(Identity(design, rig, controller), window, batch, prediction_bytes)

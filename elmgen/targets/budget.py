@@ -5,7 +5,6 @@ from pathlib import Path
 
 from elmgen.errors import CheckError, InputError
 from elmgen.model.design import Design
-from elmgen.model.fixed.scales import Scales
 from elmgen.model.parts import GaussianLayer
 from elmgen.targets.boards import load_board
 from elmgen.targets.cycles.profile import profile
@@ -54,7 +53,7 @@ class Budget:
 
     def _lateness(self, design: Design) -> str | None:
         """Only a close call is measured, once an operation's cost is known."""
-        operations, kind = _operations(design), (design.learner_name, design.number)
+        operations, kind = _operations(design), (design.law.name(), design.number)
         allowed = SHARE_OF_PERIOD * self.board.clock_hz * design.dt
         if operations * SLOWEST_OPERATION < allowed:
             return None
@@ -79,6 +78,8 @@ def format_obstacle(design: Design) -> str | None:
     """What keeps the design from its number format on any board."""
     try:
         if design.number == "fixed":
+            from elmgen.model.fixed.scales import Scales
+
             Scales(design)
     except InputError as error:
         return str(error)
@@ -86,11 +87,8 @@ def format_obstacle(design: Design) -> str | None:
 
 
 def _operations(design: Design) -> int:
-    n, signals = design.n_features, len(design.inputs) + len(design.outputs)
-    covariance = 0 if design.learner_name == "lyapunov" else 3 * n * n // 2 + 10 * n
-    layer = (
-        design.hidden.weights.size + (14 if isinstance(design.hidden, GaussianLayer) else 4) * design.n_hidden
-    )
-    if design.sensors:  # each output has its own P, and an integral over its reading
-        covariance = (covariance + 450) * len(design.outputs)
-    return layer + 2 * design.weights.size + n + covariance + 12 * signals
+    """Multiply-adds of the network, the safeguards, the integral over an imprecise reading, and the learner."""
+    unit = 14 if isinstance(design.hidden, GaussianLayer) else 4
+    network = design.hidden.weights.size + unit * design.n_hidden + design.weights.size
+    signals = 12 * len(design.inputs) + (24 + 450 * bool(design.sensors)) * len(design.outputs)
+    return network + signals + design.law.operations(design)

@@ -14,8 +14,8 @@ from elmgen.codegen.render import render
 from elmgen.codegen.text import literal
 from elmgen.errors import InputError
 from elmgen.model.design import Design
-from elmgen.model.fixed.scales import learns_covariance
 from elmgen.targets.boards import Board, Pin, load_board
+from elmgen.targets.layout import usual_tuning
 from elmgen.targets.rig import Rig, Sensor, load_rig
 
 FRAME_OVERHEAD = 10
@@ -95,7 +95,7 @@ class Firmware:
         defines = "".join(f"#define {name} {value}\n" for name, value in self._macros().items())
         files = {"config.h": _CONFIG.format(defines)}
         if self.design:
-            files |= render(self.design.renamed("model"))
+            files |= render(self.design.renamed("model"), usual_tuning(self.design, self.board))
         if self.controller:
             # The compiler's complaints then name the user's file.
             name = json.dumps(self.controller.as_posix(), ensure_ascii=False)
@@ -123,12 +123,13 @@ class Firmware:
             **board.defines,
             **{f"APP_{name.upper()}": f"{value}u" for name, value in self.buffers._asdict().items()},
             "HAS_DESIGN": int(design is not None),
-            "HAS_COVARIANCE": int(design is not None and learns_covariance(design)),
             "HAS_RIG": int(self.rig is not None),
             "HAS_CONTROLLER": int(self.controller is not None),
             "RIG_HASH": f"UINT32_C({identity.rig:#010x})",
             "CONTROLLER_HASH": f"UINT32_C({identity.controller:#010x})",
         }
+        if design:
+            macros["APP_LEARNED(EACH)"] = " ".join(f"EACH({member})" for member in learned_members(design))
         if self.rig:
             macros |= _rig_macros(self.rig)
             if design:
@@ -143,6 +144,11 @@ class Firmware:
                 f"at {self.board.baud} baud, {self.board.name} can send {most:.0f} such samples a second. "
                 "Lower the rate, or raise `baud` in a board of your own (docs/boards.md)"
             )
+
+
+def learned_members(design: Design) -> dict[str, int]:
+    """The members of the C struct that READ serves, in the order of their numbers, and their lengths."""
+    return {"weights": design.weights.size} | design.law.learned(design)
 
 
 def firmware_for(

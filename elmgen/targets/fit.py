@@ -5,13 +5,11 @@ from bisect import bisect_left
 from dataclasses import replace
 from pathlib import Path
 
-import msgspec
 import numpy as np
 
 from elmgen.errors import CheckError
 from elmgen.model.design import Design
-from elmgen.model.fixed.scales import learns_covariance
-from elmgen.model.parts import Covariance, Lyapunov, SigmoidLayer
+from elmgen.model.parts import SigmoidLayer
 from elmgen.targets.boards import Board, load_board
 from elmgen.targets.build import Footprint, Image, build
 from elmgen.targets.firmware import Firmware
@@ -55,18 +53,15 @@ def estimate(firmware: Firmware) -> Footprint:
     line = 2 * board.buffer_bytes + buffers.request_bytes + 2 * buffers.answer_bytes
     if design is None:
         return Footprint(2000, line + 70, board.stack_margin + 150)
-    real, n = np.dtype(design.real).itemsize, design.n_features
-    n_inputs, n_outputs = len(design.inputs), len(design.outputs)
-    least_squares = learns_covariance(design)
-    learned = n * n_outputs + least_squares * n * (n + 1) // 2
-    history = design.input_depth * n_inputs + 2 * design.output_depth * n_outputs
-    state = learned + history + n_inputs + 5 * n_outputs + (design.learner_name == "filtered") * n
-    constants = learned + design.hidden.weights.size + design.n_hidden + 3 * n_inputs + 9 * n_outputs
-    working = n + len(design.regressor) + n_inputs + 10 * n_outputs
+    real, n_inputs, n_outputs = np.dtype(design.real).itemsize, len(design.inputs), len(design.outputs)
+    kept, working = design.law.footprint(design)
+    history = design.input_depth * n_inputs + design.output_depth * n_outputs
+    state = design.weights.size + kept + history + n_inputs + 8 * n_outputs
+    constants = design.weights.size + kept + design.hidden.weights.size + design.n_hidden
     return Footprint(
-        flash=7500 + 150 * len(design.regressor) + real * constants,
-        variables=line + 62 + real * state,
-        stack=board.stack_margin + 175 + real * working,
+        flash=7500 + 150 * len(design.regressor) + real * (constants + 4 * n_inputs + 12 * n_outputs),
+        variables=line + 70 + real * state,
+        stack=board.stack_margin + 175 + real * (working + n_inputs + 10 * n_outputs),
     )
 
 
@@ -118,9 +113,7 @@ def _what_would_fit(firmware: Firmware) -> str:
 
 def _with_fewer_units(design: Design, n_hidden: int) -> Design:
     """Of the right size to measure, and useless as a model."""
-    n, learner = design.n_features - design.n_hidden + n_hidden, design.learner
-    if not isinstance(learner, Lyapunov):
-        factors = learner.covariance
-        covariance = Covariance(factors.unit_upper[: n * (n - 1) // 2], factors.diagonal[:n])
-        learner = msgspec.structs.replace(learner, covariance=covariance)
-    return design.replace(hidden=design.hidden.first(n_hidden), weights=design.weights[:n], learner=learner)
+    learner, n = design.learner, design.n_features - design.n_hidden + n_hidden
+    smaller = design.replace(hidden=design.hidden.first(n_hidden), weights=design.weights[:n], origin=None)
+    cheaper = sum(form.operations(design) < learner.operations(design) for form in learner.stand_ins(design))
+    return smaller.replace(learner=learner.stand_ins(smaller)[: cheaper + 1][-1])

@@ -21,19 +21,15 @@ static uint8_t *step(const uint8_t *body, size_t length, uint8_t *answer)
     return answer;
 }
 
+#define ARRAY(member) {identifier.member, sizeof identifier.member},
+
 /* As much of a learned array as fits in an answer, from the offset on. */
 static uint8_t *read_learned(const uint8_t *body, size_t length, uint8_t *answer)
 {
     static const struct {
         const void *start;
         size_t size;
-    } arrays[] = {
-        {identifier.weights, sizeof identifier.weights},
-#if HAS_COVARIANCE
-        {identifier.diagonal, sizeof identifier.diagonal},
-        {identifier.unit_upper, sizeof identifier.unit_upper},
-#endif
-    };
+    } arrays[] = {APP_LEARNED(ARRAY)};
     uint8_t which;
     uint32_t offset;
     if (length != sizeof which + sizeof offset) {

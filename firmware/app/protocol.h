@@ -10,7 +10,7 @@
 #error "numbers are copied to the wire as they lie in memory, which has to be little-endian"
 #endif
 
-#define PROTOCOL_VERSION 1u
+#define PROTOCOL_VERSION 2u
 #define HEADER_BYTES 3u
 
 enum {

@@ -1,7 +1,6 @@
 """The cross-compiled C as a Python object, with the calls of `Identifier`."""
 
 from collections.abc import Mapping
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,10 +11,9 @@ from elmgen.codegen.tuning import Tuning
 from elmgen.codegen.variant import variant_of
 from elmgen.errors import CheckError, InputError
 from elmgen.model.design import Design
-from elmgen.model.fixed.in_units import counts_of
-from elmgen.model.fixed.scales import Scales, weight_storage
-from elmgen.model.parts import Lyapunov
+from elmgen.model.safeguards import MOST_POWER
 from elmgen.model.status import Status
+from elmgen.model.storage import weight_storage
 from elmgen.native.identifier import Run
 from elmgen.native.rows import Rows, Table
 from elmgen.targets.boards import Board, load_board
@@ -23,6 +21,7 @@ from elmgen.targets.cycles.core import Cost, check_emulated, core_for
 from elmgen.targets.cycles.image import cross_compile
 
 _CALLS = ("init", "step", "forecast", "set_learning", "reset_history")
+_HELPERS = ("locate_weights", "provoke")
 
 
 class EmulatedIdentifier:
@@ -38,11 +37,11 @@ class EmulatedIdentifier:
         self.design, self.board = design, load_board(board)
         _check_feasible(design, self.board)
         files = dict(render(design, tuning) if sources is None else sources)
-        files["elmgen-instance.c"] = fill("cycles/instance.c.j2", context(design, variant_of(design)))
-        calls = [*_CALLS, "locate_weights", *(["step_fuzzy"] if design.sensors else [])]
+        files["elmgen-instance.c"] = fill("cycles/instance.c.j2", _instance_context(design))
+        calls = [*_CALLS, *_HELPERS, *(["step_fuzzy"] if design.sensors else [])]
         image = cross_compile(self.board, files, map(self._symbol, calls))
         self.core = core_for(self.board, image)
-        self.flash = image.flash - image.sizes[self._symbol("locate_weights")]
+        self.flash = image.flash - sum(image.sizes[self._symbol(name)] for name in _HELPERS)
         self.ram = image.ram
         self._rows, self._storage = Rows(design), weight_storage(design)
         self._state = self.core.address(self._symbol("instance"))
@@ -64,14 +63,14 @@ class EmulatedIdentifier:
         """In fixed point, of the call on counts, unless that in units is asked for."""
         (held, reading), call = self._rows.one_sample(u, y), "step"
         if self.design.number == "fixed" and not in_units:
-            held, reading = (
-                counts_of(held[0], self._scales.inputs),
-                counts_of(reading[0], self._scales.outputs),
-            )
-            call = "step_q"
+            (held, reading), call = self._in_counts(held[0], reading[0]), "step_q"
         buffers = self.core.place(held.tobytes(), reading.tobytes(), bytes(reading.nbytes))
         flags, cost = self.core.measure(self._symbol(call), self._state, *buffers)
         return Status(flags), cost
+
+    def provoke(self) -> None:
+        """Opens the excitation gate and trips the residual test, which on a plant can take long."""
+        self._call("provoke")
 
     def forecast(self, u: ArrayLike | None = None, n: int | None = None) -> Array:
         inputs = self._rows.inputs(u, n)
@@ -98,9 +97,12 @@ class EmulatedIdentifier:
         shaped = np.broadcast_to(weights, self.design.weights.shape)
         self.core.write(self._weights, self._storage.encoded(shaped).tobytes())
 
-    @cached_property
-    def _scales(self) -> Scales:
-        return Scales(self.design)
+    def _in_counts(self, u: Table, y: Table) -> tuple[Table, Table]:
+        from elmgen.model.fixed.in_units import counts_of
+        from elmgen.model.fixed.scales import Scales
+
+        scales = Scales(self.design)
+        return counts_of(u, scales.inputs), counts_of(y, scales.outputs)
 
     def _run(self, call: str, inputs: Table, readings: Table) -> Run:
         predictions, flags = np.empty(readings.shape[:2]), np.empty(len(readings), np.uint16)
@@ -124,14 +126,19 @@ class EmulatedIdentifier:
         return np.frombuffer(content, dtype).reshape(shape).astype(float)
 
 
+def _instance_context(design: Design) -> dict[str, object]:
+    test = design.law.residual_test
+    means = (4 * test.threshold).tolist() if test else []
+    return context(design, variant_of(design)) | {"power": MOST_POWER, "residual_means": means}
+
+
 def _check_feasible(design: Design, board: Board) -> None:
     """A design that is somewhat too large is still measured. One that is far too large may not compile."""
     check_emulated(board)
     if design.number == "float64" and not board.float64:
         raise InputError(f"{board.name} has no 64-bit floating point. Make the design in float32.")
-    covariance = 0 if isinstance(design.learner, Lyapunov) else design.learner.covariance.unit_upper.size
-    covariance *= design.number != "fixed"
-    ram, flash = 4 * (design.weights.size + covariance), 4 * design.hidden.weights.size
+    ram = 4 * (design.weights.size + design.law.footprint(design)[0])
+    flash = 4 * design.hidden.weights.size
     if ram > 8 * board.ram or flash > board.flash:
         raise CheckError(
             f"{design.name} needs over {ram:,} bytes of RAM and {flash:,} of flash, and {board.name} has "

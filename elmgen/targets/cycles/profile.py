@@ -6,19 +6,19 @@ from pathlib import Path
 from statistics import fmean
 from typing import Literal, get_args
 
-from elmgen.codegen.tuning import HOST, SMALLEST, Tuning, candidates, default_tuning
+from elmgen.codegen.tuning import SMALLEST, Tuning, candidates
 from elmgen.errors import InputError
 from elmgen.model.design import Design
 from elmgen.model.file import DesignLike, as_design
-from elmgen.model.status import PAUSES_LEARNING
+from elmgen.model.status import PAUSES_LEARNING, Status
 from elmgen.targets.boards import Board, load_board
 from elmgen.targets.cycles.chip import EmulatedIdentifier
 from elmgen.targets.cycles.core import Cost
 from elmgen.targets.cycles.workload import Sample, Workload, workload
+from elmgen.targets.layout import uses_fpu, usual_tuning
 from elmgen.targets.toolchain import toolchain_of
 
 Goal = Literal["speed", "size"]
-_WITH_FPU = ("cortex-m4f",)
 
 
 @dataclass(frozen=True)
@@ -51,11 +51,11 @@ class Profile:
 
 
 def profile(design: DesignLike, board: str | Path | Board, tuning: Tuning | None = None) -> Profile:
+    """By default, of the C that the board's firmware has."""
     design, board = as_design(design), load_board(board)
     work = workload(design)
-    chip, learning = _routine(work, board, tuning)
-    _pass(chip, work.at_rest)
-    costs = learning + [chip.timed_step(*sample)[1] for sample in work.unusual]
+    chip, learning = _routine(work, board, tuning or usual_tuning(design, board))
+    costs = learning + [cost for _, cost in timed_steps(chip, work.unusual)]
     worst, stack = max(cost.cycles for cost in costs), max(cost.stack for cost in costs)
     period = board.clock_hz * design.dt
     needs = (
@@ -81,45 +81,54 @@ def profile(design: DesignLike, board: str | Path | Board, tuning: Tuning | None
 
 
 def best_tuning(design: Design, board: str | Board, goal: Goal = "speed") -> Tuning:
-    """Compiles and runs each candidate. For speed, one that takes over half the flash comes last."""
+    """The smallest is plain C. For speed each candidate is run, and one that takes over half the flash loses."""
     if goal not in get_args(Goal):
         raise InputError(f"cannot optimise for {goal!r}. Choose speed or size.")
     board = load_board(board)
-    if board.is_host:
-        return SMALLEST if goal == "size" else HOST
-    if design.number == "fixed":
-        return SMALLEST if goal == "size" else default_tuning(design)
-    if board.cpu not in _WITH_FPU or design.number != "float32":
-        return SMALLEST  # the C would keep its plain loops under any tuning
+    if goal == "size":
+        return SMALLEST
+    if not uses_fpu(design, board):
+        return usual_tuning(design, board)
     work = workload(design)
     work = work._replace(routine=work.routine[:4])
 
-    def cost(tuning: Tuning) -> tuple[float, ...]:
+    def cost(tuning: Tuning) -> tuple[float, float]:
         chip, learning = _routine(work, board, tuning)
-        cycles = fmean(step.cycles for step in learning)
-        return (chip.flash, cycles) if goal == "size" else (max(chip.flash, board.flash / 2), cycles)
+        return max(chip.flash, board.flash / 2), fmean(step.cycles for step in learning)
 
-    tunings = candidates(design) if goal == "speed" else [SMALLEST, Tuning(block=4)]
+    tunings = candidates(design)
     with ThreadPoolExecutor() as pool:
         costs = list(pool.map(cost, tunings))
     return tunings[costs.index(min(costs))]
 
 
-def _pass(chip: EmulatedIdentifier, samples: list[Sample]) -> None:
+def warmed_up(work: Workload, board: Board, tuning: Tuning | None) -> EmulatedIdentifier:
     """Fixed point keeps to the call on counts, which is the one that is timed."""
-    for sample in samples:
-        (chip.timed_step if chip.design.number == "fixed" else chip.step)(*sample)
-
-
-def _routine(work: Workload, board: Board, tuning: Tuning | None) -> tuple[EmulatedIdentifier, list[Cost]]:
-    """The chip after the routine samples, and the cost of each step in which it learned."""
     chip = EmulatedIdentifier(work.design, board, tuning=tuning)
-    _pass(chip, work.warm_up)
-    steps = [chip.timed_step(*sample) for sample in work.routine]
-    learning = [cost for status, cost in steps if not status & PAUSES_LEARNING]
+    for sample in work.warm_up:
+        chip.provoke()
+        (chip.timed_step if chip.design.number == "fixed" else chip.step)(*sample)
+    return chip
+
+
+def timed_steps(
+    chip: EmulatedIdentifier, samples: list[Sample], in_units: bool = False
+) -> list[tuple[Status, Cost]]:
+    """Each with the excitation gate open and the residual test tripped."""
+    steps = []
+    for sample in samples:
+        chip.provoke()
+        steps.append(chip.timed_step(*sample, in_units))
+    return steps
+
+
+def _routine(work: Workload, board: Board, tuning: Tuning) -> tuple[EmulatedIdentifier, list[Cost]]:
+    """The chip after the routine samples, and the cost of each step in which it learned."""
+    chip = warmed_up(work, board, tuning)
+    learning = [cost for status, cost in timed_steps(chip, work.routine) if not status & PAUSES_LEARNING]
     if not learning:
         raise InputError(
             f"{work.design.name} learned from none of its own forecasts, so its step cannot be timed. "
-            "Check that guards.spike is well above dead_zone."
+            "Check that guards.spike is well above the sensor's noise."
         )
     return chip, learning
