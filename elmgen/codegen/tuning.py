@@ -28,7 +28,7 @@ class Tuning:
     @property
     def kernels(self) -> Literal["plain", "cortex_m4"]:
         """The folder in templates/kernels that floating point uses."""
-        return "plain"
+        return "plain" if self.block == 1 else "cortex_m4"
 
 
 SMALLEST = Tuning(block=1)

@@ -87,7 +87,7 @@ def format_obstacle(design: Design) -> str | None:
 
 
 def _operations(design: Design) -> int:
-    """Multiply-adds of the network, the safeguards, the integral over an imprecise reading, and the learner."""
+    """Multiply-adds of the network, the safeguards, any integral over a reading, and the learner."""
     unit = 14 if isinstance(design.hidden, GaussianLayer) else 4
     network = design.hidden.weights.size + unit * design.n_hidden + design.weights.size
     signals = 12 * len(design.inputs) + (24 + 450 * bool(design.sensors)) * len(design.outputs)

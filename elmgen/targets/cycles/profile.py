@@ -81,7 +81,7 @@ def profile(design: DesignLike, board: str | Path | Board, tuning: Tuning | None
 
 
 def best_tuning(design: Design, board: str | Board, goal: Goal = "speed") -> Tuning:
-    """The smallest is plain C. For speed each candidate is run, and one that takes over half the flash loses."""
+    """The smallest is plain C. For speed each candidate is run, and one over half the flash loses."""
     if goal not in get_args(Goal):
         raise InputError(f"cannot optimise for {goal!r}. Choose speed or size.")
     board = load_board(board)
