@@ -164,12 +164,13 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
             2 * design.hidden.weights.size + 3 * design.depth * (len(design.inputs) + n_outputs)
         )
         noise = design.n_conditions * (2 * n + (n_states + design.n_conditions) ** 2 // 2)
-        return slopes + noise + n_states**3 + n_outputs * (2 * n * n + 10 * n)
+        conditions = design.n_conditions * (3 * n_states + 2 * design.n_conditions + 6)
+        return slopes + noise + conditions + n_states**3 + n_outputs * (2 * n * n + 10 * n)
 
     def footprint(self, design: Design) -> tuple[int, int]:
         n, history = self.size(design), _n_states(design) + design.input_depth * len(design.inputs)
         working = (len(design.outputs) + 1) * n + _n_states(design) ** 2 + history + design.n_features
-        return n + triangle(n) + design.n_conditions, working
+        return n + triangle(n) + design.n_conditions, working + 2 * design.n_conditions + 14
 
     @classmethod
     def takes(cls, pinned: Pinned) -> bool:
