@@ -11,7 +11,7 @@ from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, Stric
 from jinja2.bccache import Bucket
 from jinja2.ext import Extension
 
-from elmgen.codegen import text
+from elmgen.codegen import layout, text
 from elmgen.files import cache_directory, shipped
 
 
@@ -69,4 +69,5 @@ def environment() -> Environment:
     )
     for text_filter in (text.literal, text.table, text.extents, text.named_in, text.comment, text.describe):
         templates.filters[text_filter.__name__] = text_filter
+    templates.filters.update(pruned=layout.pruned, folded=layout.folded)
     return templates
