@@ -74,7 +74,8 @@ class StuckTest:
 
     def __call__(self, o: int, y: float, innovation: float, driven: bool, witness: Witness | None) -> Status:
         """A reading that stood still while the model expected it to move is stuck until it does."""
-        self._repeats[o] = self._repeats[o] + 1 if y == self._last[o] else 0
+        is_same = y == self._last[o] and np.signbit(y) == np.signbit(self._last[o])  # the C compares bits
+        self._repeats[o] = self._repeats[o] + 1 if is_same else 0
         self._last[o] = y
         should_move = (
             driven and abs(innovation) + leaning(witness, Status.STUCK) > self._guards.stuck_error[o]
