@@ -76,7 +76,8 @@ def verify(
         return compare(design, fresh_subject, steps or LONG_RUN)
     from elmgen.targets.cycles.chip import EmulatedIdentifier
 
-    return compare(design, partial(EmulatedIdentifier, design, str(board), sources), steps or EMULATED_STEPS)
+    fresh_subject = partial(EmulatedIdentifier, design, str(board), sources, optional_calls=True)
+    return compare(design, fresh_subject, steps or EMULATED_STEPS)
 
 
 def _adjusted(design: DesignLike, number: Number | None) -> Design:

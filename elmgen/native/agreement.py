@@ -1,18 +1,35 @@
-"""The reference, stepped beside another implementation of the same design."""
+"""The reference, stepped beside another implementation of the same design.
+
+A learner can amplify rounding. So where a difference exceeds its tolerance, the run is repeated with
+two references that make rounding errors on purpose, and the C may stray as far as they do.
+"""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from elmgen.arrays import Array, Flags
+from elmgen.model.condition import ConditionEstimate
 from elmgen.model.design import Design
-from elmgen.model.learners import Lyapunov
+from elmgen.model.learners.least_squares import LeastSquares
 from elmgen.model.reference import Reference
+from elmgen.model.rounding import rough_references
 from elmgen.model.safeguards import Witness
-from elmgen.model.scaling import ABSURD, Scaling
+from elmgen.model.scaling import ABSURD, Scaling, wrapped
 from elmgen.model.status import Status
+from elmgen.model.storage import ARITHMETICS, AnyReference, reference_of
 from elmgen.model.trapezoids import cores
+
+BLOCK = 32
+"""Steps between two judgements of how near to a threshold is a tie."""
+TIE_ROUNDINGS, TIE_DIFFERENCES = 16, 8
+"""That is within so many roundings, and so many times the recent differences of the predictions."""
+PARTED = 0.02
+"""Once rounding alone can move a prediction by this share, a comparison says nothing."""
+ESTIMATE_ROUNDINGS = 1000
+"""The least tolerance of the condition and the band, which are real numbers in every format."""
 
 
 class Tolerance(NamedTuple):
@@ -26,100 +43,211 @@ EXACT = Tolerance(0.0, 0.0)
 
 
 def learning_tolerance(design: Design) -> Tolerance:
-    """How far rounding can take a long run apart. Least squares amplifies it more than a gradient does."""
-    if design.number == "fixed":
+    """How far rounding usually takes a long run apart. Least squares amplifies it most."""
+    if ARITHMETICS[design.number].is_exact:
         return EXACT
     if design.number == "float64":
         return Tolerance(1e-9, 1e-7)
-    return Tolerance(1e-4, 1e-3) if isinstance(design.learner, Lyapunov) else Tolerance(2e-3, 2e-2)
+    return Tolerance(2e-3, 2e-2) if isinstance(design.learner, LeastSquares) else Tolerance(1e-4, 1e-3)
 
 
 class Agreement:
     def __init__(self, design: Design, tolerance: Tolerance | None = None) -> None:
         self.design = design
         self.tolerance = tolerance or learning_tolerance(design)
-        self.reference = Reference(design)
+        self.reference = reference_of(design)
         self.steps = 0
         self.mismatch: str | None = None
         """A sentence about the first disagreement."""
+        self.parted = False
+        """Rounding has decided what the model does, so nothing more is compared."""
+        self.raised = Status.OK
+        """Every flag of the steps that were compared."""
         self.worst_prediction = self.worst_weight = 0.0
         self.last_predictions = np.empty((0, len(design.outputs)))
         self._inputs, self._outputs = Scaling(design.inputs), Scaling(design.outputs)
-        self._recent_sizes = np.ones(design.depth + 1)
+        self._eps = float(np.finfo(design.real).eps)
+        self._recent_sizes, self._recent_distance = np.ones(design.depth + 1), 0.0
+        self._rough: list[Reference] = []
+        self._calls: list[Callable[[AnyReference], object]] = []
+        """What the rough references have yet to go through."""
+        self._strays: dict[str, float] = {}
+        """The furthest that they have been from the reference, in each quantity."""
+
+    @property
+    def allowed(self) -> Tolerance:
+        """The tolerance, with what rounding was found to add."""
+        strays = (self._strays.get(quantity, 0.0) for quantity in Tolerance._fields)
+        return Tolerance(*(usual + stray for usual, stray in zip(self.tolerance, strays, strict=True)))
 
     def reset_history(self) -> None:
-        self.reference.reset_history()
+        self._tell(lambda model: model.reset_history())
 
     def set_learning(self, on: bool) -> None:
-        self.reference.set_learning(on)
+        self._tell(lambda model: model.set_learning(on))
+
+    def set_weights(self, weights: Array) -> None:
+        self._tell(lambda model: setattr(model.law, "weights", weights.copy()))
 
     def check(self, u: Array, y: Array, predictions: Array, flags: Flags) -> None:
-        """Compare a block of steps, given the samples that the other side took and what it answered.
+        """Compare some steps, given the samples that the other side took and what it answered.
 
         For `step_fuzzy`, y has a last axis of four corners.
         """
-        u, readings = self._as_sent(u), self._as_sent(y)
-        step: Callable[[Array, Array, Witness], tuple[Array, Status]] = self.reference.step
-        y = readings
-        if readings.ndim == 3 and isinstance(self.reference, Reference):
-            y, step = cores(readings), self.reference.step_fuzzy
-        margin = self.tolerance.prediction
-        expected, expected_flags = np.empty_like(y), np.empty(len(y), np.uint16)
-        witnesses = {flag: Witness(Status(flag), margin) for flag in set(flags.tolist())}
-        for k, flag in enumerate(flags.tolist()):
-            expected[k], expected_flags[k] = step(u[k], readings[k], witnesses[flag])
-
-        distances = self._distances(predictions, expected) / self._sizes(u, y, expected)[:, None]
-        wrong_flags = np.flatnonzero(flags != expected_flags)
-        agreed = wrong_flags[0] + 1 if len(wrong_flags) else len(y)
-        self._judge(distances[:agreed], predictions, expected, "prediction", "step", self.steps)
-        if len(wrong_flags):
-            k = wrong_flags[0]
-            self._fail(
-                f"at step {self.steps + k}, the flags are {_named(flags[k])} in C "
-                f"and {_named(expected_flags[k])} in the reference"
-            )
-        self.last_predictions = expected
-        self.steps += len(y)
+        u, y = self._as_sent(u), self._as_sent(y)
+        blocks = (slice(k, k + BLOCK) for k in range(0, len(y), BLOCK))
+        expected = [
+            self._check_block(u[b], y[b], predictions[b], flags[b]) for b in blocks if not self.parted
+        ]
+        self.last_predictions = np.vstack([self.last_predictions[:0], *expected])
 
     def check_forecast(self, u: Array, forecast: Array) -> None:
-        expected = self.reference.forecast(self._as_sent(u))
-        size = max(self._recent_sizes.max(), np.abs(self._outputs.scale(expected)).max())
+        u = self._as_sent(u)
+        expected = self.reference.forecast(u)
+        size = max(self._recent_sizes.max(), np.abs(self._levels(expected)).max())
         # Each step ahead feeds on the rounding of those before it.
-        growth = np.arange(1, len(u) + 1)[:, None] ** 2
-        self._judge(
-            self._distances(forecast, expected) / (size * growth), forecast, expected, "forecast", "lead", 1
+        sizes = size * np.arange(1, len(u) + 1)[:, None] ** 2
+        worst = self._compare(
+            "forecast",
+            lambda model: model.forecast(u),
+            forecast,
+            lambda got, expected: self._distances(got, expected) / sizes,
+            self.tolerance.prediction,
+            lambda k, o: f"at lead {k + 1}, the forecast of {self.design.outputs[o].name}",
+        )
+        self.worst_prediction = max(self.worst_prediction, worst)
+
+    def check_band(self, u: Array, forecast: Array, sigma: Array) -> None:
+        self.check_forecast(u, forecast)
+        self._compare(
+            "band",
+            lambda model: model.forecast_band(self._as_sent(u))[1],
+            sigma,
+            lambda got, expected: _gaps(got, expected) / (expected + np.finfo(np.float32).tiny),
+            self._estimate_tolerance,
+            lambda k, o: f"at lead {k + 1}, the band of {self.design.outputs[o].name}",
+        )
+
+    def check_condition(self, estimate: ConditionEstimate) -> None:
+        """A value against its input's half range or its own size, and a sigma against itself."""
+        design, half_range = self.design, self._inputs.half_range
+        signals = design.inputs, design.outputs, design.inputs, design.inputs
+        names = [
+            f"{kind} of {s.name}" for kind, of in zip(estimate._fields, signals, strict=True) for s in of
+        ]
+        units = np.concatenate([np.ones(len(design.inputs + design.outputs)), half_range, half_range])
+        floors = np.array([units, self._eps * units])
+        self._compare(
+            "condition",
+            lambda model: np.hstack(model.condition()),
+            np.hstack(estimate),
+            lambda got, expected: _gaps(got, expected) / np.maximum(np.abs(expected), floors),
+            self._estimate_tolerance,
+            lambda part, c: f"after {self.steps} steps, the {'sigma of the ' * int(part)}{names[c]}",
         )
 
     def check_weights(self, weights: Array) -> None:
-        expected = self.reference.law.weights
-        weights = weights.reshape(expected.shape)
-        distances = np.nan_to_num(np.abs(weights - expected), nan=np.inf) / (np.abs(expected).max() or 1.0)
-        self.worst_weight = max(self.worst_weight, float(distances.max()))
-        for row, column in np.argwhere(distances > self.tolerance.weight)[:1]:
-            self._fail(
-                f"after {self.steps} steps, weights[{row}][{column}] is {weights[row, column]:.9g} in C "
-                f"and {expected[row, column]:.9g} in the reference"
-            )
+        worst = self._compare(
+            "weight",
+            lambda model: model.law.weights,
+            weights.reshape(self.design.weights.shape),
+            lambda got, expected: _gaps(got, expected) / (np.abs(expected).max() or 1.0),
+            self.tolerance.weight,
+            lambda row, column: f"after {self.steps} steps, weights[{row}][{column}]",
+        )
+        self.worst_weight = max(self.worst_weight, worst)
 
-    def _judge(self, distances: Array, got: Array, expected: Array, what: str, axis: str, first: int) -> None:
-        self.worst_prediction = max(self.worst_prediction, float(distances.max(initial=0.0)))
-        for k, column in np.argwhere(distances > self.tolerance.prediction)[:1]:
-            self._fail(
-                f"at {axis} {first + k}, the {what} of {self.design.outputs[column].name} is "
-                f"{got[k, column]:.9g} in C and {expected[k, column]:.9g} in the reference"
-            )
+    @property
+    def _estimate_tolerance(self) -> float:
+        return max(min(self.tolerance.weight, 1e-3), ESTIMATE_ROUNDINGS * self._eps)
+
+    def _check_block(self, u: Array, y: Array, predictions: Array, flags: Flags) -> Array:
+        margin = TIE_ROUNDINGS * self._eps + TIE_DIFFERENCES * self._recent_distance
+        replay = partial(_replay, u, y, flags, margin)
+        expected, expected_flags = replay(self.reference)
+        sizes = self._sizes(u, cores(y) if y.ndim == 3 else y, expected)[:, None]
+        distances = self._distances(predictions, expected)
+        self._recent_distance = min(max(self._recent_distance / 2, float(distances.max())), PARTED)
+        distances, wrong = distances / sizes, flags != expected_flags
+
+        strays, is_tie = np.zeros(len(y)), np.zeros(len(y), bool)
+        for model in self._second_opinions(wrong.any() or distances.max() > self.tolerance.prediction):
+            rough, rough_flags = replay(model)
+            strays = np.maximum(strays, (self._distances(rough, expected) / sizes).max(axis=1))
+            is_tie |= rough_flags != expected_flags
+        if not self._rough:
+            self._calls.append(replay)
+        strays = np.maximum.accumulate(np.maximum(strays, self._strays.get("prediction", 0.0)))
+
+        far = distances > self.tolerance.prediction + strays[:, None]
+        parted = (strays > PARTED) | (wrong & np.logical_or.accumulate(is_tie))
+        k = int(np.argmax(np.append((parted | wrong | far.any(axis=1))[:-1], True)))
+        if parted[k]:
+            self.parted = True
+        elif far[k].any():
+            o = int(far[k].argmax())
+            place = f"at step {self.steps + k}, the prediction of {self.design.outputs[o].name}"
+            self._fail(place, f"{predictions[k, o]:.9g}", f"{expected[k, o]:.9g}")
+        elif wrong[k]:
+            self._fail(f"at step {self.steps + k}, the status", _named(flags[k]), _named(expected_flags[k]))
+        judged = slice(k + (not self.parted))
+        self._strays["prediction"] = float(strays[judged].max(initial=self._strays.get("prediction", 0.0)))
+        self.worst_prediction = float(distances[judged].max(initial=self.worst_prediction))
+        self.raised |= Status(int(np.bitwise_or.reduce(flags[judged])))
+        self.steps += k if self.parted else len(y)
+        return expected
+
+    def _compare(
+        self,
+        quantity: str,
+        ask: Callable[[AnyReference], Array],
+        got: Array,
+        measure: Callable[[Array, Array], Array],
+        tolerance: float,
+        place: Callable[[int, int], str],
+    ) -> float:
+        """Judges a table of values that a call gave. Returns the largest distance."""
+        if self.parted:
+            return 0.0
+        expected = ask(self.reference)
+        distances = measure(got, expected)
+        strays = [measure(ask(m), expected).max() for m in self._second_opinions(distances.max() > tolerance)]
+        self._strays[quantity] = stray = float(max([self._strays.get(quantity, 0.0), *strays]))
+        for row, column in np.argwhere(distances > tolerance + stray)[:1]:
+            self._fail(place(row, column), f"{got[row, column]:.9g}", f"{expected[row, column]:.9g}")
+        return float(distances.max())
+
+    def _tell(self, call: Callable[[AnyReference], object]) -> None:
+        for model in (self.reference, *self._rough):
+            call(model)
+        if not self._rough:
+            self._calls.append(call)
+
+    def _second_opinions(self, needed: object) -> list[Reference]:
+        """They triple the cost, so they are made only once a difference needs explaining."""
+        if needed and not self._rough and not self.mismatch and self.tolerance != EXACT:
+            self._rough = rough_references(self.design, pairs=1)
+            calls, self._calls = self._calls, []
+            for model in self._rough:
+                for call in calls:
+                    call(model)
+        return [] if self.mismatch else self._rough
 
     def _distances(self, got: Array, expected: Array) -> Array:
         """Scaled, and less the last bit, which an output in engineering units cannot carry."""
-        last_bit = np.finfo(self.design.real).eps * np.abs(expected) * (self.design.number != "fixed")
-        gap = np.nan_to_num(np.abs(got - expected), nan=np.inf, posinf=np.inf)
-        return np.asarray(np.maximum(gap - last_bit, 0.0) / self._outputs.half_range)
+        last_bit = self._eps * (np.abs(expected) + self._outputs.span) * (self.tolerance != EXACT)
+        gaps = np.minimum(_gaps(got, expected), np.finfo(np.float32).max)
+        gaps = np.where(gaps < 2 * self._outputs.span, np.abs(wrapped(gaps, self._outputs.span)), gaps)
+        return np.asarray(np.maximum(gaps - last_bit, 0.0) / self._outputs.half_range)
+
+    def _levels(self, y: Array) -> Array:
+        """Scaled. How far a position has gone does not enter the model."""
+        return np.where(self.design.integrating, 0.0, self._outputs.scale(y))
 
     def _sizes(self, u: Array, y: Array, expected: Array) -> Array:
         """For each step, the largest scaled value in its history: rounding grows with it."""
-        sane = np.hstack([self._inputs.scale(u), self._outputs.scale(y), self._outputs.scale(expected)])
-        sizes = np.where(np.abs(sane) <= ABSURD, np.abs(sane), 1.0).max(axis=1, initial=1.0)
+        scaled = np.abs(np.hstack([self._inputs.scale(u), self._levels(y), self._levels(expected)]))
+        sizes = np.where(scaled <= ABSURD, scaled, 1.0).max(axis=1, initial=1.0)
         window = len(self._recent_sizes)
         sizes = np.concatenate([self._recent_sizes, sizes])
         self._recent_sizes = sizes[-window:]
@@ -129,8 +257,21 @@ class Agreement:
         with np.errstate(over="ignore"):
             return values.astype(self.design.real).astype(float)
 
-    def _fail(self, sentence: str) -> None:
-        self.mismatch = self.mismatch or sentence
+    def _fail(self, place: str, got: str, expected: str) -> None:
+        self.mismatch = self.mismatch or f"{place} is {got} in C and {expected} in the reference"
+
+
+def _replay(u: Array, y: Array, flags: Flags, margin: float, model: AnyReference) -> tuple[Array, Flags]:
+    step = model.step_fuzzy if y.ndim == 3 and isinstance(model, Reference) else model.step
+    witnesses = {flag: Witness(Status(flag), margin) for flag in set(flags.tolist())}
+    predictions, raised = np.empty(y.shape[:2]), np.empty(len(y), np.uint16)
+    for k, flag in enumerate(flags.tolist()):
+        predictions[k], raised[k] = step(u[k], y[k], witnesses[flag])
+    return predictions, raised
+
+
+def _gaps(got: Array, expected: Array) -> Array:
+    return np.asarray(np.nan_to_num(np.abs(got - expected), nan=np.inf, posinf=np.inf))
 
 
 def _named(flags: int) -> str:

@@ -1,6 +1,7 @@
 """Made-up samples for a design, which reach every branch of its C. They need no log and no plant."""
 
 from collections.abc import Iterator
+from itertools import cycle, product
 from typing import NamedTuple
 
 import numpy as np
@@ -8,13 +9,21 @@ from numpy.random import Generator
 
 from elmgen.arrays import Array
 from elmgen.model.design import Design
-from elmgen.model.scaling import Scaling
+from elmgen.model.scaling import Scaling, wrapped
 from elmgen.model.sensors import Sensors
+from elmgen.model.status import PAUSES_LEARNING, Status
 from elmgen.native.identifier import Identifier
 
 LONGEST_EPISODE = 1500
 PLANT_GAIN = 1.1
-"""The made-up plant differs from the model by this much, so that there is something to learn."""
+"""The made-up plant's outputs move by so much more than the model's, so that there is something to learn."""
+DIFFERENCES = ((0.8, 0.1), (1.2, -0.1), (1.0, 0.0))
+"""The gains and loads of its inputs, by turns, which trip the residual test."""
+CHANGES = ((0.75, 0.15), (0.5, -0.3), (1.5, 0.5))
+"""Those of a changed plant. The mildest that raises CHANGED is used."""
+AMPLITUDES = (0.7, 0.4, 0.2)
+HOLDS = (2.0, 0.5, 8.0)
+"""The longest step of an input, in the excitation's windows. Which opens the gate depends on the plant."""
 
 
 class Episode(NamedTuple):
@@ -22,6 +31,12 @@ class Episode(NamedTuple):
 
     u: Array
     y: Array
+
+    def first(self, steps: int) -> "Episode":
+        return Episode(self.u[:steps], self.y[:steps])
+
+    def padded(self, steps: int) -> "Episode":
+        return Episode(*(np.pad(part, ((0, steps - len(part)), (0, 0)), "edge") for part in self))
 
 
 class Exercises:
@@ -32,14 +47,32 @@ class Exercises:
         self._plant = Identifier(design)
         if not design.weights.any():
             self._plant.weights = _stable_weights(design, self._rng)
-        self._noise = np.maximum(0.0, 2e-3 / regressor_gains(design).max())
+        self._plant.set_learning(False)
+        self._noise = np.full(len(design.outputs), 2e-3 / regressor_gains(design).max())
+        if design.guards:
+            self._noise = np.minimum(self._noise, design.guards.spike / 8)
+        self._window = design.guards.excitation.window if design.guards else 16
+        self._differences = cycle(DIFFERENCES)
+        self._measured = [o for o, output in enumerate(design.outputs) if output.measured]
 
     def ordinary(self, steps: int) -> Iterator[Episode]:
         """The model's own free runs, each until it nears a limit."""
         while steps > 0:
-            episode = self._episode(min(steps, LONGEST_EPISODE))
-            steps -= len(episode.y)
+            episode = self._episode(min(steps, LONGEST_EPISODE), *next(self._differences))
+            steps -= max(len(episode.y) - self._design.warm_up, 1)
             yield episode
+
+    def first_updates(self, updates: int, weights: Array) -> Episode | None:
+        """A run that ends once a model has moved these weights so often. None if it never does."""
+        episode, model = self._episode(LONGEST_EPISODE, *DIFFERENCES[0]), Identifier(self._design)
+        model.weights = weights
+        for k, sample in enumerate(zip(*episode, strict=True)):
+            before = model.weights[:-1]  # the last is the load's, which needs no excitation
+            model.step(*sample)
+            updates -= not np.array_equal(model.weights[:-1], before)
+            if not updates:
+                return episode.first(k + 1)
+        return None
 
     def scattered(self, steps: int) -> Episode:
         """All over the limits, but smooth enough that differences stay in their usual range."""
@@ -60,62 +93,123 @@ class Exercises:
             gaps[self._rng.random(y.shape) < 0.2, self._rng.choice([1, 2])] = np.inf
             gaps *= (self._noise * self._outputs.half_range)[:, None]
             below, above = -np.cumsum(gaps[..., 1::-1], axis=-1), np.cumsum(gaps[..., 2:], axis=-1)
+            y = np.where(np.isnan(y), self._outputs.center, y)
             yield Episode(u, y[..., None] + np.concatenate([below[..., ::-1], above], axis=-1))
+
+    def with_missing_readings(self, steps: int) -> Iterator[Episode]:
+        """Each output at a slower rate of its own, then with readings lost at random, and one long gap."""
+        for u, y in self.ordinary(steps):
+            k, start = np.arange(len(y))[:, None], self._design.warm_up
+            third = (len(y) - start) // 3
+            slower = k % (2 + (np.arange(y.shape[1]) + self._rng.integers(4)) % 4) != 0
+            lost = np.where(k < start + third, slower, self._rng.random(y.shape) < 0.3)
+            lost[start + 2 * third :][: min(third // 2, 30)] = True
+            lost[2:start] = False
+            yield Episode(u, np.where(lost, np.nan, y))
 
     def at_the_limits(self) -> Iterator[Episode]:
         for reach in (1.0, -1.0, 1.5, -10.0):
             for side in range(2):
-                episode = self._padded(self._episode(40), 40)
+                episode = self._of_length(40)
                 scaling = (self._inputs, self._outputs)[side]
-                episode[side][15:25] = scaling.unscale(np.full(len(scaling.center), reach))
+                episode[side][-25:-15] = scaling.unscale(np.full(len(scaling.center), reach))
                 yield episode
 
     def with_bad_samples(self) -> Iterator[Episode]:
-        length = 2 * self._design.depth + 20
+        length = self._design.depth + 20
         for fault in (np.nan, np.inf, -np.inf, 1e30, None):
-            for rows in (
-                slice(0, 1),
-                slice(length // 2, length // 2 + 1),
-                slice(length // 2, length // 2 + 3),
-            ):
-                u, y = self._padded(self._episode(length), length)
-                column = self._rng.integers(y.shape[1])
-                y[rows, column] = (
-                    y[rows, column] + 0.9 * self._outputs.half_range[column] if fault is None else fault
-                )
+            for rows in (slice(0, 1), slice(-length + 8, -length + 9), slice(-length + 8, -length + 11)):
+                u, y = self._of_length(length)
+                column = self._rng.choice(self._measured)
+                jump = 0.9 * min(self._outputs.half_range[column], self._outputs.span[column] / 2 or np.inf)
+                y[rows, column] = y[rows, column] + jump if fault is None else fault
                 if fault is not None and u.size:
-                    u[-6, self._rng.integers(u.shape[1])] = fault
+                    u[rows.start and -6, self._rng.integers(u.shape[1])] = fault
                 yield Episode(u, y)
 
     def at_rest_and_stuck(self) -> Iterator[Episode]:
-        guards = self._design.guards
-        length = min(1200, 60 + (max(8 * guards.excitation.window, guards.stuck_after) if guards else 0))
-        u, y = self._padded(self._episode(20), length)
-        yield Episode(u, y + self._outputs.half_range * self._noise * self._rng.standard_normal(y.shape) / 4)
-        yield Episode(self._inputs.unscale(self._drive(length)), y)
+        """Inputs that come to rest until the gate shuts, and then a load. Then readings that stand still."""
+        driven, resting = min(6 * self._window, 600), min(14 * self._window, 1400)
+        u = self._drive(self._design.warm_up + driven + resting, AMPLITUDES[-1])
+        u[-resting:] = u[-resting]
+        felt = u + 0.1 * (np.arange(len(u)) >= len(u) - resting // 3)[:, None]
+        yield self._read(u, self._response(felt))
 
-    def _episode(self, steps: int) -> Episode:
-        start, u = self._rng.uniform(-0.5, 0.5, (1, len(self._design.outputs))), self._drive(steps)
+        length = min(1200, 60 + (self._design.guards.stuck_after if self._design.guards else 0))
+        episode = self._of_length(20).padded(self._design.warm_up + 20 + length)
+        episode.u[-length:] = self._inputs.unscale(self._drive(length, AMPLITUDES[0]))
+        yield episode
+
+    def with_a_change(self, steps: int) -> list[Episode]:
+        """A plant that has changed enough to raise CHANGED, and then is as designed again."""
+        for gain, load in CHANGES:
+            episodes: list[Episode] = []
+            while (left := steps - sum(len(e.y) - self._design.warm_up for e in episodes)) > 0:
+                changed = left > steps // 2
+                length = min(left - changed * (steps // 2), LONGEST_EPISODE)
+                episodes.append(self._episode(length, *((gain, load) if changed else (1.0, 0.0)), 1.0))
+            if self._raise_changed(episodes):
+                break
+        return episodes
+
+    def _raise_changed(self, episodes: list[Episode]) -> bool:
+        model = Identifier(self._design)
+        for episode in episodes:
+            model.reset_history()
+            if (model.run(*episode).flags & Status.CHANGED).any():
+                return True
+        return False
+
+    def _of_length(self, steps: int) -> Episode:
+        return self._episode(steps).padded(self._design.warm_up + steps)
+
+    def _episode(self, steps: int, gain: float = 1.0, load: float = 0.0, size: float = PLANT_GAIN) -> Episode:
+        """At most so many steps after the warm-up. With no inputs, a gain changes the plant's speed."""
+        total, runs = self._design.warm_up + steps, []
+        for amplitude, hold in product(AMPLITUDES, HOLDS):
+            u = self._drive(total, amplitude, hold)
+            y = self._response(gain * u - load, 1.0 if u.size else gain)
+            y = y[0] + size * (y - y[0])
+            outside = np.flatnonzero((np.abs(y) > 0.98) @ np.logical_not(self._design.integrating))
+            length = max(self._design.warm_up + min(steps, 8), outside[0]) if len(outside) else total
+            episode = self._read(u, y).first(length)
+            self._plant.reset_history()
+            excited = np.count_nonzero(self._plant.run(*episode).flags & PAUSES_LEARNING == 0)
+            runs.append((excited, length, episode))
+            if excited > steps / 2:
+                break
+        return max(runs, key=lambda run: run[:2])[-1]
+
+    def _response(self, u: Array, speed: float = 1.0) -> Array:
+        """Scaled, from a start at random. An angle starts near to where it rolls over."""
+        outputs, n = self._outputs, len(u)
+        start = outputs.unscale(self._rng.uniform(-0.5, 0.5, (1, len(outputs.center))))
+        start = outputs.rolled_over(
+            np.where(outputs.span > 0, outputs.mid_span + 0.499 * outputs.span, start)
+        )
         self._plant.reset_history()
-        self._plant.run(*self._in_units(u[:1], start))
-        y = self._outputs.scale(self._plant.forecast(self._inputs.unscale(u)))
-        y = start + PLANT_GAIN * (y - start) + self._noise * self._rng.standard_normal(y.shape)
-        outside = np.flatnonzero(np.abs(y).max(axis=1) > 0.98)
-        length = max(self._design.depth + 8, outside[0]) if len(outside) else steps
-        u, y = self._in_units(u[:length], np.clip(y[:length], -1.2, 1.2))
-        return Episode(u, self._sensors.read(y) if self._sensors else y)
+        self._plant.run(self._inputs.unscale(u[:1]), start)
+        y = self._plant.forecast(self._inputs.unscale(np.resize(u, (int(max(speed, 1) * n), u.shape[1]))))
+        y = start + np.cumsum(wrapped(np.diff(y, axis=0, prepend=start), outputs.span), axis=0)
+        y = np.column_stack([np.interp(speed * np.arange(n), np.arange(len(y)), column) for column in y.T])
+        return outputs.scale(y)
 
-    def _drive(self, steps: int) -> Array:
-        holds = self._rng.integers(1, self._rng.choice([4, 20, 100]), steps)
-        levels = self._rng.uniform(-0.7, 0.7, (steps, len(self._design.inputs)))
+    def _read(self, u: Array, y: Array) -> Episode:
+        """What the sensors show. An output without one is NaN."""
+        y = np.where(self._design.integrating, y, np.clip(y, -1.2, 1.2))
+        u, y = self._in_units(u, y + self._noise * self._rng.standard_normal(y.shape))
+        y = self._sensors.read(y) if self._sensors else y
+        return Episode(u, np.where([output.measured for output in self._design.outputs], y, np.nan))
+
+    def _drive(self, steps: int, amplitude: float, hold: float = HOLDS[0]) -> Array:
+        """Steps of every length up to the hold, and most of them short."""
+        holds = np.ceil(hold * self._window * (1 - self._rng.random(steps)) ** 2).astype(int)
+        holds = holds[: np.searchsorted(np.cumsum(holds), steps) + 1]
+        levels = self._rng.uniform(-amplitude, amplitude, (len(holds), len(self._design.inputs)))
         return np.repeat(levels, holds, axis=0)[:steps]
 
     def _in_units(self, u: Array, y: Array) -> Episode:
-        return Episode(self._inputs.unscale(u), self._outputs.unscale(y))
-
-    @staticmethod
-    def _padded(episode: Episode, steps: int) -> Episode:
-        return Episode(*(np.pad(part, ((0, steps - len(part)), (0, 0)), "edge") for part in episode))
+        return Episode(self._inputs.unscale(u), self._outputs.rolled_over(self._outputs.unscale(y)))
 
 
 def regressor_gains(design: Design) -> Array:
@@ -124,10 +218,16 @@ def regressor_gains(design: Design) -> Array:
 
 
 def _stable_weights(design: Design, rng: Generator) -> Array:
+    """Each output lags behind an input, so that the excitation test sees them move together."""
     weights = 0.02 * rng.standard_normal(design.weights.shape) / np.sqrt(design.n_features)
     weights /= regressor_gains(design).max()
+    coupling = design.guards.excitation.coupling if design.guards else None
+    names = [signal.name for signal in design.inputs]
     for o, output in enumerate(design.outputs):
         for i, term in enumerate(design.regressor):
             if (term.signal, term.lag, term.difference_gain) == (output.name, 1, None):
                 weights[design.n_hidden + i, o] = -0.05
+            elif term.signal in names and term.difference_gain is None and coupling is not None:
+                pull = 0.02 / (regressor_gains(design).max() if design.integrating[o] else 1)
+                weights[design.n_hidden + i, o] += pull * np.sign(coupling[o, names.index(term.signal)])
     return np.asarray(weights)

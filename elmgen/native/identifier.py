@@ -103,10 +103,9 @@ class Identifier:
     def condition(self) -> ConditionEstimate:
         """How the plant differs from the design, by what has been learned. Changes nothing."""
         self.design.require("condition")
-        (n_inputs, n_outputs), pairs = self._widths, np.empty((self.design.n_conditions, 2), self.design.real)
+        pairs = np.empty((self.design.n_conditions, 2), self.design.real)
         self._call("condition", self._pointer(pairs))
-        parts = np.split(pairs.astype(float), np.cumsum([n_inputs, n_outputs, n_inputs]))
-        return ConditionEstimate(*(Estimate(*part.T) for part in parts))
+        return condition_of(self.design, pairs.astype(float))
 
     def free_runs(self, u: ArrayLike | None, y: ArrayLike, horizon: int) -> Array:
         """Forecasts of y, `horizon` rows at a time, each made after stepping through the rows before it."""
@@ -193,6 +192,12 @@ class Identifier:
         except (TypeError, ValueError):
             return False
         return True
+
+
+def condition_of(design: Design, pairs: Array) -> ConditionEstimate:
+    """From the C's struct, as rows of a value and its sigma."""
+    parts = np.split(pairs, np.cumsum([len(design.inputs), len(design.outputs), len(design.inputs)]))
+    return ConditionEstimate(*(Estimate(*part.T) for part in parts))
 
 
 def _width(row: Any) -> int:

@@ -7,15 +7,19 @@ from typing import Protocol
 import numpy as np
 
 from elmgen.arrays import Array
+from elmgen.model.condition import ConditionEstimate
 from elmgen.model.design import Design
 from elmgen.model.learners import Lyapunov
+from elmgen.model.learners.regression import Regression
 from elmgen.model.parts import GaussianLayer
+from elmgen.model.status import Status
 from elmgen.native.agreement import EXACT, Agreement, Tolerance, learning_tolerance
 from elmgen.native.exercises import Episode, Exercises, regressor_gains
-from elmgen.native.identifier import Run
+from elmgen.native.identifier import Band, Run
 
 LONG_RUN = 6000
 FORECAST_LEADS = 8
+FIRST_UPDATES = 30
 QUADRATURE_ERROR = 1e-11
 """The C has the points to 40 bits."""
 
@@ -30,6 +34,8 @@ class Subject(Protocol):
     def run(self, u: Array, y: Array) -> Run: ...
     def run_fuzzy(self, u: Array, trapezoids: Array) -> Run: ...
     def forecast(self, u: Array) -> Array: ...
+    def forecast_band(self, u: Array) -> Band: ...
+    def condition(self) -> ConditionEstimate: ...
     def set_learning(self, on: bool) -> None: ...
     def reset_history(self) -> None: ...
 
@@ -42,6 +48,10 @@ class Check:
     worst_weight: float
     tolerance: Tolerance
     mismatch: str | None
+    flags: Status
+    """All that its steps raised."""
+    parted: bool
+    """It ended early, since rounding alone had come to decide what the model does."""
 
 
 @dataclass(frozen=True)
@@ -58,14 +68,16 @@ class Verification:
         return self.mismatch is None
 
 
-def compare(design: Design, fresh_subject: Callable[[], Subject], steps: int = LONG_RUN) -> Verification:
+def compare(
+    design: Design, fresh_subject: Callable[[], Subject], steps: int = LONG_RUN, seed: int = 0
+) -> Verification:
     """The sharpest checks come first, so that the first mismatch is the nearest to its cause."""
-    exercises, usual = Exercises(design), learning_tolerance(design)
+    exercises, usual = Exercises(design, seed), learning_tolerance(design)
     eps, sensitivities = float(np.finfo(design.real).eps), _sensitivities(design)
     # Every feature gets a say, as loud as its own rounding allows.
-    signs = np.random.default_rng(0).choice([-1.0, 1.0], design.weights.shape)
+    signs = np.random.default_rng(seed).choice([-1.0, 1.0], design.weights.shape)
     probing = signs / sensitivities[:, None] / np.sqrt(design.n_features)
-    first_steps = eps * sensitivities.max() * (30 if isinstance(design.learner, Lyapunov) else 300)
+    first_steps = eps * sensitivities.max() * (30 if isinstance(design.law, Lyapunov) else 300)
 
     def check(
         name: str,
@@ -74,8 +86,13 @@ def compare(design: Design, fresh_subject: Callable[[], Subject], steps: int = L
         weights: Array | None = None,
         learning: bool = True,
     ) -> Check:
-        tolerance = EXACT if design.number == "fixed" else tolerance
+        tolerance = EXACT if usual == EXACT else tolerance
         return _check(name, fresh_subject(), Agreement(design, tolerance), episodes, weights, learning)
+
+    def first_updates() -> list[Check]:
+        episode = exercises.first_updates(FIRST_UPDATES, 0 * probing)
+        tolerance = Tolerance(usual.prediction, max(first_steps, 1e-12))
+        return [check("first updates", [episode], tolerance, 0 * probing)] if episode else []
 
     def trapezoids() -> list[Check]:
         if design.sensors is None:
@@ -92,16 +109,13 @@ def compare(design: Design, fresh_subject: Callable[[], Subject], steps: int = L
                 probing,
                 learning=False,
             ),
-            check(
-                "first updates",
-                exercises.ordinary(30 + design.depth),
-                Tolerance(usual.prediction, max(first_steps, 1e-12)),
-                0 * probing,
-            ),
+            *first_updates(),
             check("long run", exercises.ordinary(steps), usual),
+            check("missing readings", exercises.with_missing_readings(steps // 10), usual),
             check("limits", exercises.at_the_limits(), usual),
             check("bad samples", exercises.with_bad_samples(), usual),
             check("rest, stuck sensor", exercises.at_rest_and_stuck(), usual),
+            check("changed plant", exercises.with_a_change(steps // 3), usual),
             *trapezoids(),
         )
     )
@@ -116,7 +130,8 @@ def _check(
     learning: bool,
 ) -> Check:
     if weights is not None:
-        subject.weights = agreement.reference.law.weights = weights.copy()
+        subject.weights = weights
+        agreement.set_weights(weights)
     subject.set_learning(learning)
     agreement.set_learning(learning)
     agreement.check_weights(subject.weights)
@@ -127,12 +142,28 @@ def _check(
         agreement.check(u, y, *run(u, y))
         agreement.check_weights(subject.weights)
         if weights is None:
-            ahead = u[-FORECAST_LEADS:]
-            agreement.check_forecast(ahead, subject.forecast(ahead))
-        if agreement.mismatch:
+            _check_calls(subject, agreement, u[-FORECAST_LEADS:])
+        if agreement.mismatch or agreement.parted:
             break
-    worst = agreement.worst_prediction, agreement.worst_weight
-    return Check(name, agreement.steps, *worst, agreement.tolerance, agreement.mismatch)
+    return Check(
+        name,
+        agreement.steps,
+        agreement.worst_prediction,
+        agreement.worst_weight,
+        agreement.allowed,
+        agreement.mismatch,
+        agreement.raised,
+        agreement.parted,
+    )
+
+
+def _check_calls(subject: Subject, agreement: Agreement, ahead: Array) -> None:
+    calls = agreement.design.law.calls()
+    agreement.check_forecast(ahead, subject.forecast(ahead))
+    if "forecast_band" in calls:
+        agreement.check_band(ahead, *subject.forecast_band(ahead))
+    if "condition" in calls:
+        agreement.check_condition(subject.condition())
 
 
 def _sensitivities(design: Design) -> Array:
@@ -147,9 +178,7 @@ def _sensitivities(design: Design) -> Array:
 
 
 def _echo(design: Design) -> float:
-    """For how many samples the observer carries a rounding error along."""
-    if isinstance(design.learner, Lyapunov):
-        rate = float(-np.linalg.eigvals(design.learner.A).real.max())
-    else:
-        rate = getattr(design.learner, "alpha", np.inf)
-    return float(-1 / np.expm1(-rate * design.dt))
+    """For how many samples the observer carries a rounding error along. A filter may trust the model."""
+    if not isinstance(design.law, Regression):
+        return design.condition.time_constant + 0.5 if design.condition else 1.0
+    return float(1 / (1 - np.abs(np.linalg.eigvals(design.law.decay(design))).max()))

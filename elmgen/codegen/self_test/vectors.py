@@ -1,33 +1,36 @@
 """What the reference answers to a script, and how far rounding alone may take the C from that."""
 
-from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.random import Generator
 
 from elmgen.arrays import Array, Flags
-from elmgen.codegen.self_test.script import Event, Script, play, write_script
+from elmgen.codegen.self_test.script import Event, Script, lost_readings, play, write_script
 from elmgen.errors import CheckError
 from elmgen.model.design import Design
-from elmgen.model.parts import Signal
+from elmgen.model.fixed.arithmetic import MISSING
+from elmgen.model.fixed.in_units import counts_of
+from elmgen.model.fixed.reference import IntegerReference
+from elmgen.model.fixed.scales import Channel, Scales
 from elmgen.model.reference import Reference
-from elmgen.model.scaling import Scaling
+from elmgen.model.rounding import rough_references, rounding_of
+from elmgen.model.scaling import Scaling, wrapped
+from elmgen.model.storage import ARITHMETICS
 
-EXAGGERATION = 8
-"""How many times the C's rounding errors those of a rough reference are."""
-FLOAT64_ROUNDING = 1e-13
-"""Far more than its last bit: the C's exponential and quadrature are good to less."""
-N_ROUGH_RUNS = 16
+N_ROUGH_PAIRS = 8
 N_SCRIPTS = 10
 
 
 class Answers(NamedTuple):
-    """Each has a column an output."""
+    """Each is a table, and has a tolerance for each column. One that the design lacks is empty."""
 
     prediction: Array
     weight: Array
     forecast: Array
+    band: Array = np.empty((0, 0))
+    """These four have a column an output."""
+    condition: Array = np.empty((0, 0))
+    """One row: each value and its sigma, in the order of the C's struct."""
 
 
 class Vectors(NamedTuple):
@@ -35,22 +38,24 @@ class Vectors(NamedTuple):
     flags: Flags
     expected: Answers
     tolerances: Answers | None
-    """One for each output. Integers have none."""
+    """Integers have none."""
 
 
 def vectors_of(design: Design) -> Vectors:
     rng = np.random.default_rng(0)
-    if design.number == "fixed":
+    if ARITHMETICS[design.number].is_exact:
         return _in_counts(design, write_script(design, rng))
+    rounding = 4 * rounding_of(design)
     for _ in range(N_SCRIPTS):
         script = write_script(design, rng)
         flags, expected = _run(Reference(design), script)
-        rough = [_run(_RoughReference(design, rng), script) for _ in range(N_ROUGH_RUNS)]
-        # Or some value lies on a safeguard's threshold, and the C might decide either way.
-        if all(np.array_equal(flags, other) for other, _ in rough):
-            strayed = zip(expected, *(answers for _, answers in rough), strict=True)
-            tolerances = (np.abs(np.array(others) - exact).max(axis=(0, 1)) for exact, *others in strayed)
-            return Vectors(script, flags, expected, Answers(*tolerances))
+        rough = [_run(model, script) for model in rough_references(design, N_ROUGH_PAIRS)]
+        strayed = zip(expected, *(answers for _, answers in rough), strict=True)
+        tolerances = Answers(*(_furthest(exact, others, rounding) for exact, *others in strayed))
+        # Or some value lies on a threshold, or where an angle rolls over, and the C might go either way.
+        same_flags = all(np.array_equal(flags, other) for other, _ in rough)
+        if same_flags and _clear_of_the_seam(design, expected, tolerances):
+            return Vectors(script, flags, expected, tolerances)
     raise CheckError(
         f"rounding alone changes the flags of {design.name}, so no self-test can judge its C. "
         "Use `--number float64`, or design it with a lower gain."
@@ -60,15 +65,27 @@ def vectors_of(design: Design) -> Vectors:
 def _run(model: Reference, script: Script) -> tuple[Flags, Answers]:
     predictions, flags = zip(*(play(model, sample) for sample in script.samples), strict=True)
     answers = Answers(np.array(predictions), model.law.weights, model.forecast(script.plan))
+    if "forecast_band" in model.design.law.calls():
+        answers = answers._replace(band=model.forecast_band(script.plan)[1])
+    if "condition" in model.design.law.calls():
+        answers = answers._replace(condition=np.hstack(model.condition()).T.reshape(1, -1))
     return np.array(flags, np.uint16), answers
 
 
-def _in_counts(design: Design, script: Script) -> Vectors:
-    from elmgen.model.fixed.arithmetic import MISSING
-    from elmgen.model.fixed.in_units import counts_of
-    from elmgen.model.fixed.reference import IntegerReference
-    from elmgen.model.fixed.scales import Channel, Scales
+def _furthest(exact: Array, others: list[Array], rounding: float) -> Array:
+    """With room for the few roundings by which a value is put into its unit."""
+    return np.asarray(
+        (np.abs(np.array(others) - exact) + rounding * np.abs(exact)).max(axis=(0, 1), initial=0.0)
+    )
 
+
+def _clear_of_the_seam(design: Design, expected: Answers, tolerances: Answers) -> bool:
+    outputs, values = Scaling(design.outputs), np.vstack([expected.prediction, expected.forecast])
+    room = outputs.span / 2 - np.abs(wrapped(values - outputs.mid_span, outputs.span))
+    return bool((room > np.maximum(tolerances.prediction, tolerances.forecast))[:, outputs.span > 0].all())
+
+
+def _in_counts(design: Design, script: Script) -> Vectors:
     model, scales = IntegerReference(design), Scales(design)
 
     def counts(values: Array, channels: list[Channel]) -> Array:
@@ -78,49 +95,16 @@ def _in_counts(design: Design, script: Script) -> Vectors:
         s._replace(u=counts(s.u, scales.inputs), y=counts(s.y, scales.outputs)) for s in script.samples
     ]
     plan, steps = np.array([counts(row, scales.inputs) for row in script.plan]), []
-    for event, held, reading in samples:
+    for event, held, reading, times in samples:
         u, y = held.tolist(), reading.tolist()
         if event is Event.FRESH_START:
             model.reset_history()
-        elif event in (Event.BAD_READING, Event.BAD_INPUT):
-            (y if event is Event.BAD_READING else u)[-1] = MISSING
+        elif event is Event.BAD_INPUT:
+            u[-1] = MISSING
+        for o in lost_readings(design, event):
+            y[o] = MISSING
         model.learning = event is not Event.FROZEN
-        steps.append(model.step(u, y))
+        steps.append([model.step(u, y) for _ in range(times)][-1])
     predictions, flags = map(np.array, zip(*steps, strict=True))
     expected = Answers(predictions, np.array(model.law.columns).T, np.array(model.forecast(plan.tolist())))
     return Vectors(Script(samples, plan), flags.astype(np.uint16), expected, None)
-
-
-class _RoughScaling(Scaling):
-    def __init__(self, signals: Sequence[Signal], errors: Callable[[Array], Array]) -> None:
-        super().__init__(signals)
-        self._errors, self._size = errors, 1 + np.abs(self.center) / self.half_range
-
-    def scale(self, values: Array) -> Array:
-        return super().scale(values) + self._errors(self._size)
-
-    def unscale(self, scaled: Array) -> Array:
-        return super().unscale(scaled + self._errors(self._size))
-
-
-class _RoughReference(Reference):
-    """Makes random errors wherever the C rounds: in samples, features and all that the learner keeps."""
-
-    def __init__(self, design: Design, rng: Generator) -> None:
-        super().__init__(design)
-        self._rng = rng
-        self._rounding = FLOAT64_ROUNDING if design.number == "float64" else np.finfo(np.float32).eps / 2
-        self._inputs = _RoughScaling(design.inputs, self._errors)
-        self._outputs = _RoughScaling(design.outputs, self._errors)
-
-    def _features(self, inputs: Array, outputs: Array) -> Array:
-        for kept in vars(self.law).values():
-            if isinstance(kept, np.ndarray):
-                kept += self._errors(kept)
-        phi = super()._features(inputs, outputs)
-        sizes = np.abs(phi)
-        sizes[: self.design.n_hidden] += np.linalg.norm(self.design.hidden.weights, axis=1)
-        return phi + self._errors(sizes)
-
-    def _errors(self, sizes: Array) -> Array:
-        return np.asarray(EXAGGERATION * self._rounding * sizes * self._rng.standard_normal(sizes.shape))

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 Setting = Mapping[str, float]
 CHANGE_THRESHOLD = 0.05
 """The least that a design takes for a change: of a gain or time constant, or of an input's half range."""
+CONDITION_MARGINS = 100
+"""About how many times a prediction's rounding error a condition parameter's is."""
 
 
 class Ladder(NamedTuple):
@@ -220,4 +222,5 @@ class Estimator(ABC):
     def _judge_change(self, values: Array, variances: Array, witness: Witness | None) -> None:
         if (threshold := self._change_threshold) is not None:
             limits = CLEARS_BELOW * threshold if self.changed else threshold + CONFIDENCE * np.sqrt(variances)
-            self.changed = bool((np.abs(values) + 10 * leaning(witness, Status.CHANGED) > limits).any())
+            lean = CONDITION_MARGINS * leaning(witness, Status.CHANGED)
+            self.changed = bool((np.abs(values) + lean > limits).any())

@@ -10,11 +10,12 @@ from elmgen.codegen.render import context, fill, render
 from elmgen.codegen.tuning import Tuning
 from elmgen.codegen.variant import variant_of
 from elmgen.errors import CheckError, InputError
+from elmgen.model.condition import ConditionEstimate
 from elmgen.model.design import Design
 from elmgen.model.safeguards import MOST_POWER
 from elmgen.model.status import Status
 from elmgen.model.storage import weight_storage
-from elmgen.native.identifier import Run
+from elmgen.native.identifier import Band, Run, condition_of
 from elmgen.native.rows import Rows, Table
 from elmgen.targets.boards import Board, load_board
 from elmgen.targets.cycles.core import Cost, check_emulated, core_for
@@ -33,12 +34,15 @@ class EmulatedIdentifier:
         board: str | Board,
         sources: Mapping[str, str] | None = None,
         tuning: Tuning | None = None,
+        optional_calls: bool = False,
     ) -> None:
+        """`condition` and `forecast_band` need `optional_calls`, which counts them in the flash."""
         self.design, self.board = design, load_board(board)
         _check_feasible(design, self.board)
         files = dict(render(design, tuning) if sources is None else sources)
         files["elmgen-instance.c"] = fill("cycles/instance.c.j2", _instance_context(design))
         calls = [*_CALLS, *_HELPERS, *(["step_fuzzy"] if design.sensors else [])]
+        calls += sorted(design.law.calls()) if optional_calls else []
         image = cross_compile(self.board, files, map(self._symbol, calls))
         self.core = core_for(self.board, image)
         self.flash = image.flash - sum(image.sizes[self._symbol(name)] for name in _HELPERS)
@@ -78,6 +82,19 @@ class EmulatedIdentifier:
         at_inputs, at_y = self.core.place(inputs.tobytes(), y.tobytes())
         self._call("forecast", at_inputs, len(y), at_y)
         return self._read(at_y, y.shape)
+
+    def forecast_band(self, u: ArrayLike | None = None, n: int | None = None) -> Band:
+        inputs = self._rows.inputs(u, n)
+        y = np.zeros((len(inputs), len(self.design.outputs)), self.design.real)
+        at_inputs, at_y, at_sigma = self.core.place(inputs.tobytes(), y.tobytes(), y.tobytes())
+        self._call("forecast_band", at_inputs, len(y), at_y, at_sigma)
+        return Band(self._read(at_y, y.shape), self._read(at_sigma, y.shape))
+
+    def condition(self) -> ConditionEstimate:
+        pairs = np.zeros((self.design.n_conditions, 2), self.design.real)
+        (address,) = self.core.place(pairs.tobytes())
+        self._call("condition", address)
+        return condition_of(self.design, self._read(address, pairs.shape))
 
     def set_learning(self, on: bool) -> None:
         self._call("set_learning", int(bool(on)))

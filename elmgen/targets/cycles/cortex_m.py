@@ -50,7 +50,10 @@ class CortexM(Core):
     def call(self, function: str, *arguments: int) -> int:
         for register, argument in zip(_ARGUMENTS, arguments, strict=False):
             self._unicorn.reg_write(register, argument)
-        self._unicorn.reg_write(arm_const.UC_ARM_REG_SP, self.stack_top)
+        stacked = b"".join(argument.to_bytes(4, "little") for argument in arguments[len(_ARGUMENTS) :])
+        stack = (self.stack_top - len(stacked)) & ~7
+        self._unicorn.mem_write(stack, stacked)
+        self._unicorn.reg_write(arm_const.UC_ARM_REG_SP, stack)
         self._unicorn.reg_write(arm_const.UC_ARM_REG_LR, _RETURN | 1)
         try:
             self._unicorn.emu_start(self.image.addresses[function], _RETURN)
