@@ -11,7 +11,7 @@ from elmgen.designer.replay import Replay
 from elmgen.designer.statistics import geometric_mean, rms
 from elmgen.model.design import Design
 from elmgen.model.evidence import Errors, Score
-from elmgen.model.fixed.fidelity import check_fidelity
+from elmgen.model.fixed.fidelity import rounding_notes
 from elmgen.model.fixed.scales import Scales
 from elmgen.model.scaling import Scaling
 from elmgen.native.identifier import Identifier
@@ -30,7 +30,6 @@ def in_fixed_point(outcome: Outcome, reason: str) -> Conversion:
     design, training_only = (
         found.replace(number="fixed") for found in (outcome.design, outcome.training_only)
     )
-    check_fidelity(design)
     before, after = _score(outcome, outcome.training_only), _score(outcome, training_only)
     tracking, free_run = (
         geometric_mean(np.array(getattr(after, kind)) / np.maximum(getattr(before, kind), 1e-300))
@@ -45,7 +44,9 @@ def in_fixed_point(outcome: Outcome, reason: str) -> Conversion:
     evidence = design.evidence
     assert evidence is not None
     scores = tuple(after if score.model == after.model else score for score in evidence.scores)
-    evidence = msgspec.structs.replace(evidence, scores=scores, notes=(*evidence.notes, note))
+    evidence = msgspec.structs.replace(
+        evidence, scores=scores, notes=(*evidence.notes, note, *rounding_notes(design))
+    )
     converted = replace(outcome, design=design.replace(evidence=evidence))
     return Conversion(converted, max(tracking, free_run))
 

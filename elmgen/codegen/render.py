@@ -2,6 +2,7 @@
 
 from elmgen.codegen.constants import constants, sizes
 from elmgen.codegen.environment import environment
+from elmgen.codegen.formats import format_of
 from elmgen.codegen.saved import saved_context
 from elmgen.codegen.tuning import Tuning
 from elmgen.codegen.variant import Variant, variant_of
@@ -21,7 +22,8 @@ def render(design: Design, tuning: Tuning | None = None) -> dict[str, str]:
     check(design)
     values = context(design, variant_of(design), tuning) | saved_context(design)
     values |= {"design": design, "terms": list(zip(design.regressor, slots(design), strict=True))}
-    return {f"{design.name}.{kind}": fill(f"core/model.{kind}.j2", values) for kind in "hc"}
+    folder = format_of(design).folder
+    return {f"{design.name}.{kind}": fill(f"{folder}/model.{kind}.j2", values) for kind in "hc"}
 
 
 def functions_of(variant: Variant) -> list[str]:
@@ -40,12 +42,11 @@ def context(design: Design, variant: Variant, tuning: Tuning | None = None) -> d
         "learner": variant.learner,
         "traits": variant.traits,
         "functions": functions_of(variant),
-        "kernels": "plain",
         "tuning": tuning,
         "sizes": sizes(design),
         "constants": constants(design),
         "flags": MEANINGS,
-    }
+    } | format_of(design).context(design, tuning)
 
 
 def fill(template: str, values: dict[str, object]) -> str:

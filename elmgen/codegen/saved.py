@@ -4,6 +4,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from elmgen.model.design import Design
+from elmgen.model.storage import weight_storage
 
 VERSION = 1
 _FRAME_BYTES = 20
@@ -42,6 +43,8 @@ class Layout(NamedTuple):
     value_bytes: int
     fraction_bits: int
     """0 for floating point."""
+    offset: int
+    """What a value in memory holds for rounding, and a saved one does not."""
 
     @property
     def size(self) -> int:
@@ -54,8 +57,10 @@ class Layout(NamedTuple):
 
 
 def layout_of(design: Design) -> Layout:
-    counts, fraction_bits = {"weights": design.weights.size} | design.law.learned(design), 0
-    return Layout(list(counts), sum(counts.values()), 8 if design.number == "float64" else 4, fraction_bits)
+    counts, storage = {"weights": design.weights.size} | design.law.learned(design), weight_storage(design)
+    return Layout(
+        list(counts), sum(counts.values()), storage.dtype.itemsize, storage.fraction_bits, storage.offset
+    )
 
 
 def saved_context(design: Design) -> dict[str, object]:

@@ -7,11 +7,14 @@ import msgspec
 import numpy as np
 
 from elmgen.arrays import Array
+from elmgen.errors import InputError
 from elmgen.model.checks import check
 from elmgen.model.design import Design, digest_of
 from elmgen.model.discrete import rounded
 from elmgen.model.evidence import TRAINED, Evidence
 from elmgen.model.features import features, regressor, slots
+from elmgen.model.fixed.gains import widest_step
+from elmgen.model.fixed.scales import Demands, precision
 from elmgen.model.history import History, pushed
 from elmgen.model.learners import Filtered, Lyapunov, OsElm
 from elmgen.model.learners.base import CHANGE_THRESHOLD, ResidualTest
@@ -24,6 +27,7 @@ from elmgen.model.parts import (
     Number,
     Origin,
     Part,
+    Precision,
     Sensor,
     Signal,
     Term,
@@ -130,7 +134,20 @@ def migrated(old: Version1) -> Design:
         number: digest_of(msgspec.structs.replace(old, name="", number=number, evidence=None))
         for number in get_args(Number)
     }
-    return design.replace(origin=Origin(design.digest("float32"), hashes, 1.0))
+    return design.replace(origin=Origin(design.digest("float32"), hashes, _precision(old, design)))
+
+
+def _precision(old: Version1, design: Design) -> Precision | None:
+    guards = old.guards
+    try:
+        step = widest_step(design)
+        if guards is None:
+            return precision(design, Demands(step))
+        if guards.monitor and guards.monitor.calm < 1 and not isinstance(old.learner, _Lyapunov):
+            step /= math.sqrt(math.sqrt(design.n_features))
+        return precision(design, Demands(step, guards.spike, guards.lasting_error, guards.hold / HOLD))
+    except InputError:
+        return None
 
 
 def _free_run(design: Design, hold: int) -> History:

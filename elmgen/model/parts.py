@@ -146,11 +146,20 @@ class Condition(Part, frozen=True):
     """Shape (output depth, outputs): the part of an output's change that its own past carries on."""
 
 
+class Precision(Part, frozen=True):
+    """Of the weights in fixed point."""
+
+    bits: int
+    """After the point, in the top half of each."""
+    fine: bool
+    """A prediction takes in a further byte."""
+
+
 class Origin(Part, frozen=True):
     """What lets a design from a version 1 file restore the states that were saved from it."""
 
     digest: int
     """Of the design as it was migrated. An edited one is another model."""
     hashes: dict[Number, int]
-    weight_span: float
-    """In fixed point, the least range of the weights."""
+    precision: Precision | None = None
+    """As version 1 chose it, unless it refused the design in fixed point."""

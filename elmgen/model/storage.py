@@ -1,4 +1,4 @@
-"""How the C of each number format keeps its weights."""
+"""What a number format means short of the C: its reference, and how it keeps the weights."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -7,14 +7,51 @@ import numpy as np
 
 from elmgen.arrays import Array
 from elmgen.model.design import Design
+from elmgen.model.fixed.in_units import FixedReference
+from elmgen.model.fixed.scales import Scales
+from elmgen.model.parts import Number
+from elmgen.model.reference import Reference
+
+AnyReference = Reference | FixedReference
 
 
 class Storage(NamedTuple):
     dtype: np.dtype[Any]
     encoded: Callable[[Array], Array]
     decoded: Callable[[Array], Array]
+    fraction_bits: int = 0
+    """0 for floating point."""
+    offset: int = 0
+    """What a weight in memory holds for rounding, and a saved one does not."""
+
+
+class Arithmetic(NamedTuple):
+    reference: Callable[[Design], AnyReference]
+    storage: Callable[[Design], Storage]
+    is_exact: bool
+    """The C and the reference agree in every bit of a step and a forecast."""
+
+
+def _as_reals(design: Design) -> Storage:
+    dtype = np.dtype(design.real)
+    return Storage(dtype, lambda values: values.astype(dtype), lambda stored: stored.astype(float))
+
+
+def _as_integers(design: Design) -> Storage:
+    weights = Scales(design).weights
+    return Storage(np.dtype(np.int32), weights.encoded, weights.decoded, weights.bits + 16, weights.offset)
+
+
+ARITHMETICS: dict[Number, Arithmetic] = {
+    "float32": Arithmetic(Reference, _as_reals, is_exact=False),
+    "float64": Arithmetic(Reference, _as_reals, is_exact=False),
+    "fixed": Arithmetic(FixedReference, _as_integers, is_exact=True),
+}
+
+
+def reference_of(design: Design) -> AnyReference:
+    return ARITHMETICS[design.number].reference(design)
 
 
 def weight_storage(design: Design) -> Storage:
-    dtype = np.dtype(design.real)
-    return Storage(dtype, lambda values: values.astype(dtype), lambda stored: stored.astype(float))
+    return ARITHMETICS[design.number].storage(design)

@@ -1,9 +1,8 @@
 """Fixed-point designs that reach every part of the templates between them."""
 
 import msgspec
-import numpy as np
 
-from elmgen.model.parts import Lyapunov, SigmoidLayer, Term
+from elmgen.model.parts import SigmoidLayer
 from tests.designs import make_design
 
 
@@ -11,22 +10,13 @@ def fixed(*arguments, **options):
     return make_design(*arguments, number="fixed", **options)
 
 
-def position(learner, **options):
-    """Only the output's changes are regressors, at a gain of 900, and the units are sharp."""
-    design = fixed(learner, 1, 1, 3, 2, dead_zone=1e-6, **options)
-    terms = (Term("y1", 1, 900.0), Term("y1", 2, 900.0), Term("u1", 1), Term("u1", 1, 1.5))
-    weights = np.array([[2e-6], [-3e-6], [1e-6], [1.5 / 900], [-0.55 / 900], [4e-5], [1e-6], [0.0]])
-    small = {"spike": np.array([2e-3]), "lasting_error": np.array([1e-5])}
-    return design.replace(
-        regressor=terms,
-        weights=weights,
-        hidden=SigmoidLayer(40 * design.hidden.weights, design.hidden.biases),
-        guards=msgspec.structs.replace(design.guards, **small),
-    )
+def with_learner(design, **changes):
+    return design.replace(learner=design.learner.replace(**changes))
 
 
-def with_gain(design, gain):
-    return design.replace(learner=Lyapunov(design.learner.A, gain))
+def with_excitation(design, **changes):
+    excitation = msgspec.structs.replace(design.guards.excitation, **changes)
+    return design.replace(guards=msgspec.structs.replace(design.guards, excitation=excitation))
 
 
 def sharpened(design, factor):
@@ -35,10 +25,16 @@ def sharpened(design, factor):
 
 SHAPES = [
     fixed("lyapunov", 1, 2, 8, name="motor"),
-    with_gain(fixed("lyapunov", 0, 3, 20, name="bold", cold=True, dead_zone=0.0, smoothing=0.0), 1e7),
-    with_gain(fixed("lyapunov", 2, 1, 0, 3, name="timid", differenced=True, direct=True, guards=False), 1e-3),
-    fixed("oselm", 1, 2, 3, 2, name="plain", differenced=True, monitor="summing"),
-    position("filtered", name="axis"),
-    with_gain(fixed("lyapunov", 1, 3, 2, name="gentle", monitor="usual"), 0.05),
-    sharpened(fixed("filtered", 2, 4, 13, 2, name="broad", monitor=None), 6),
+    with_learner(fixed("lyapunov", 0, 3, 20, name="cold", cold=True, dead_zone=0.0, smoothing=0.0), gain=1e7),
+    with_learner(
+        fixed(
+            "lyapunov", 2, 1, 0, 3, name="slow", differenced=True, direct=True, guards=False, anneals=False
+        ),
+        gain=1e-3,
+    ),
+    fixed("oselm", 1, 2, 3, 2, name="plain", differenced=True, soft=True),
+    sharpened(fixed("kalman", 1, 1, 3, 2, name="axis", wrap=True), 40),
+    with_learner(fixed("lyapunov", 1, 3, 2, name="gentle", integrating=True), gain=0.05),
+    sharpened(fixed("filtered", 2, 4, 13, 2, name="broad", monitor=False), 6),
+    with_excitation(with_learner(fixed("oselm", 1, 1, 4, 3, name="late"), alpha=30.0), ages=(2,)),
 ]

@@ -1,7 +1,9 @@
 """The formats, and the few operations on them. Qn has n bits after the point, and `>>` rounds down."""
 
+import math
 from collections.abc import Iterable
 from operator import mul
+from typing import NamedTuple
 
 SIGNAL_BITS = 13
 """Samples and features are Q13, in scaled units."""
@@ -17,6 +19,25 @@ WIDE_BITS = SIGNAL_BITS + 8
 """Predicted changes and the observer's error keep a byte more."""
 WEIGHT_BITS = 30
 """Weights saturate at this power of two, and no update is larger than half of it."""
+GAIN_BITS = 14
+"""Of the adaptation gain."""
+
+
+class Factor(NamedTuple):
+    """mantissa / 2^shift"""
+
+    mantissa: int
+    shift: int
+
+
+def factor(value: float) -> Factor:
+    shift = 14 - math.floor(math.log2(value))
+    return Factor(min(round(value * 2.0**shift), LARGEST), shift)
+
+
+def shift_for(window: float) -> int:
+    """The shift that comes nearest to a division by it."""
+    return round(math.log2(window))
 
 
 def wrapped(value: int, bits: int = 16) -> int:
@@ -26,6 +47,14 @@ def wrapped(value: int, bits: int = 16) -> int:
 
 def clamped(value: int, limit: int) -> int:
     return limit if value > limit else -limit if value < -limit else value
+
+
+def dead_zone(value: int, width: int) -> int:
+    return value - clamped(value, width)
+
+
+def saturated_weight(value: int) -> int:
+    return max(-(1 << WEIGHT_BITS), min(value, (1 << WEIGHT_BITS) - 1))
 
 
 def half(shift: int) -> int:

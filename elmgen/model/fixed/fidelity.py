@@ -1,42 +1,38 @@
-"""Whether 16 bits carry a design: what their rounding adds to a prediction, beside the model's own error."""
+"""What the rounding to 16 bits adds to a prediction, beside the model's own error."""
 
 import numpy as np
 
 from elmgen.arrays import Array
-from elmgen.errors import InputError
 from elmgen.model.design import Design
 from elmgen.model.evidence import TRAINED
 from elmgen.model.features import features, regressor
+from elmgen.model.fixed import network
 from elmgen.model.fixed.arithmetic import ONE, WIDE_BITS, wrapped
-from elmgen.model.fixed.learners import features as integer_features
-from elmgen.model.fixed.learners import law_of
-from elmgen.model.fixed.scales import Scales, too_wide
+from elmgen.model.fixed.scales import Scales
 from elmgen.model.scaling import Scaling
 
-TOLERATED = 0.5
+NOTABLE = 0.5
 """Rounding of this share of an error makes it 12% larger."""
 PROBES = 64
 
 
-def check_fidelity(design: Design) -> None:
-    """A design with no evidence has no error to compare with, and passes."""
+def rounding_notes(design: Design) -> list[str]:
+    """One for each output whose accuracy suffers. A design with no evidence has no error to compare with."""
     scores = design.evidence.scores if design.evidence else ()
-    if errors := next((score.one_step for score in scores if score.model == TRAINED), None):
-        for output, error, rounding in zip(design.outputs, errors, rounding_error(design), strict=True):
-            if rounding > TOLERATED * error:
-                unit = f" {output.unit}".rstrip()
-                raise InputError(
-                    too_wide(
-                        f"this design: they would add an error of {rounding:.2g}{unit} to each prediction of "
-                        f"{output.name}, and the model's own is {error:.2g}{unit}"
-                    )
-                )
+    if not (errors := next((score.one_step for score in scores if score.model == TRAINED), None)):
+        return []
+    return [
+        f"Fixed point's 16 bits add an error of about {f'{rounding:.2g} {output.unit}'.rstrip()} to each "
+        f"prediction of {output.name}, where the model's own is {error:.2g}. float32 would be more accurate."
+        for output, error, rounding in zip(design.outputs, errors, rounding_error(design), strict=True)
+        if rounding > NOTABLE * error
+    ]
 
 
 def rounding_error(design: Design) -> Array:
     """RMS, in each output's unit, over random histories whose differences have their usual size."""
     scales, rng = Scales(design), np.random.default_rng(0)
-    law, zooms = law_of(scales, design.weights), scales.weights.zooms
+    columns, zooms = scales.weights.encoded(design.weights).T.tolist(), scales.weights.zooms
     strides = {term.signal: 0.3 / term.difference_gain for term in design.regressor if term.difference_gain}
     gaps = []
     for _ in range(PROBES):
@@ -49,7 +45,9 @@ def rounding_error(design: Design) -> Array:
             outputs[0] + features(design.hidden, regressor(scales.slots, inputs, outputs)) @ design.weights
         )
         u, y = (np.rint(past * ONE).astype(int) for past in (inputs, outputs * zooms))
-        phi = integer_features(scales, u.tolist(), [list(map(wrapped, row)) for row in y.tolist()])[0]
-        changes = np.array([law.modelled_change(phi, o) for o in range(len(zooms))]) / 2**WIDE_BITS
+        phi = network.features(scales, u.tolist(), [list(map(wrapped, row)) for row in y.tolist()])[0]
+        changes = (
+            np.array([network.modelled_change(scales, column, phi) for column in columns]) / 2**WIDE_BITS
+        )
         gaps.append((y[0] + np.rint(changes * ONE)) / ONE / zooms - exact)
     return np.asarray(np.sqrt(np.mean(np.square(gaps), axis=0)) * Scaling(design.outputs).half_range)

@@ -1,7 +1,7 @@
 """The learners' constants as integers.
 
-Each learner adds direction * step to the stored weights. A step is `pace * lesson`, shifted to Q16 and
-then rounded at random, so that steps far below 1 still add up to what they should.
+Each learner adds direction * step to the stored weights. A step is `step size * innovation`, shifted to
+Q16 and then rounded at random, so that steps far below 1 still add up to what they should.
 """
 
 import math
@@ -13,9 +13,10 @@ from elmgen.arrays import Array
 from elmgen.errors import InputError
 from elmgen.model.covariance import square_root
 from elmgen.model.design import Design
-from elmgen.model.discrete import discrete_law, filter_decay, is_diagonal
-from elmgen.model.fixed.arithmetic import LARGEST, ONE, SIGNAL_BITS, WIDE_BITS
-from elmgen.model.parts import Filtered, Lyapunov, OsElm
+from elmgen.model.discrete import is_diagonal
+from elmgen.model.fixed.arithmetic import LARGEST, ONE, SIGNAL_BITS, WIDE_BITS, factor
+from elmgen.model.learners import Lyapunov
+from elmgen.model.learners.least_squares import LeastSquares
 
 ENERGY_BITS = 10
 """|phi|^2 is summed from the features' top bytes."""
@@ -24,15 +25,8 @@ WHITE_BITS = 11
 NO_MEMORY = 1 << 15
 
 
-class Factor(NamedTuple):
-    """mantissa / 2^shift"""
-
-    mantissa: int
-    shift: int
-
-
 class GradientGain(NamedTuple):
-    """pace = reciprocal(inverse_gain + energy / 2^divisor_shift)"""
+    """step size = reciprocal(inverse_gain + energy / 2^divisor_shift)"""
 
     inverse_gains: list[int]
     divisor_shift: int
@@ -52,66 +46,70 @@ class ConstantGain(NamedTuple):
     """S, upper triangular."""
     white_shift: int
     direction_shift: int
-    pace: int
+    step_size: int
     step_shift: int
     spare_bits: int = 0
 
 
-def factor(value: float) -> Factor:
-    shift = 14 - math.floor(math.log2(value))
-    return Factor(min(round(value * 2.0**shift), LARGEST), shift)
+class LoadGain(NamedTuple):
+    """From an innovation to the move of the constant feature's weight."""
+
+    mantissas: list[int]
+    shift: int
+
+
+def law_of(design: Design) -> Lyapunov | LeastSquares:
+    law = design.learner.in_format("fixed")
+    assert isinstance(law, Lyapunov | LeastSquares)
+    return law
 
 
 def leaks(design: Design) -> list[int]:
     """1 - a for each output's observer, in Q15."""
-    learner = design.learner
-    if isinstance(learner, OsElm):
+    law = law_of(design)
+    if isinstance(law, LeastSquares) and law.alpha is None:
         return [NO_MEMORY] * len(design.outputs)
-    if isinstance(learner, Filtered):
-        decays = np.full(len(design.outputs), filter_decay(learner, design.dt))
-    else:
-        decays = np.diag(discrete_law(learner, design.dt).decay)
-    return [min(max(round((1 - decay) * 2**15), 1), LARGEST) for decay in decays.tolist()]
+    return [min(max(round((1 - a) * 2**15), 1), LARGEST) for a in np.diag(law.decay(design)).tolist()]
 
 
 def widest_step(design: Design) -> float:
-    """The range of weights at which the step for a lesson of 1 just fits."""
-    if isinstance(design.learner, Lyapunov):
-        return 8 / (1 / float(_gains(design, design.learner).max()) + 1)
-    return 4 * float(np.linalg.norm(_constant_root(design, design.learner), axis=1).max())
+    """The range of weights at which the step for an innovation of 1 just fits."""
+    if isinstance(law := law_of(design), Lyapunov):
+        return 8 / (1 / float(_gains(design, law).max()) + 1)
+    return 4 * float(np.linalg.norm(square_root(law.covariance), axis=1).max())
 
 
 def gain_of(design: Design, reaches: list[int], weight_bits: int) -> GradientGain | ConstantGain:
-    if isinstance(design.learner, Lyapunov):
-        return _gradient_gain(_gains(design, design.learner), reaches, weight_bits)
+    if isinstance(law := law_of(design), Lyapunov):
+        return _gradient_gain(_gains(design, law), reaches, weight_bits)
     if not design.weights.any():
         raise InputError(
             f"in fixed point, `{design.learner_name}` keeps the trained model's P, and a cold design has "
             "none. Use `--learner lyapunov`, or `--number float32`."
         )
-    share = leaks(design)[0] / 2**15
-    return _constant_gain(_constant_root(design, design.learner) / share, share, reaches, weight_bits)
+    share = leaks(design)[0] / 2**15 if law.filters_features else 1.0
+    return _constant_gain(square_root(law.covariance) / share, share, reaches, weight_bits)
 
 
-def _constant_root(design: Design, learner: OsElm | Filtered) -> Array:
-    """A P that is held until a change then shrinks by up to the number of features. This takes the middle."""
-    is_held = design.monitor is not None and design.monitor.calm < 1
-    return square_root(learner.covariance) / math.sqrt(math.sqrt(design.n_features) if is_held else 1)
+def load_gain(design: Design, weight_bits: int) -> LoadGain:
+    gains = law_of(design).load_gain(design) * 2.0 ** (weight_bits + 16 - SIGNAL_BITS)
+    shift = min(factor(gains.max() + 1e-9).shift, 30)
+    return LoadGain([min(round(gain * 2.0**shift), LARGEST) for gain in gains.tolist()], shift)
 
 
-def refined(gain: GradientGain | ConstantGain, lesson: float) -> GradientGain | ConstantGain:
-    """Given the usual lesson in counts. Where its step is below 1, random rounding would shake the weights
-    more than the sensor's noise does. Such steps get spare bits, which each product then drops."""
-    spare = 0 if lesson >= 2.0 ** (gain.step_shift + 2) else min(max(gain.step_shift + 3, 0), 8)
+def refined(gain: GradientGain | ConstantGain, innovation: float) -> GradientGain | ConstantGain:
+    """Given the usual innovation in counts. Where its step is below 1, random rounding would shake the
+    weights more than the sensor's noise does. Such steps get spare bits, which each product then drops."""
+    spare = 0 if innovation >= 2.0 ** (gain.step_shift + 2) else min(max(gain.step_shift + 3, 0), 8)
     if isinstance(gain, GradientGain):
         gain = gain._replace(effect_shift=gain.effect_shift + spare)
     return gain._replace(step_shift=gain.step_shift - spare, spare_bits=spare)
 
 
-def _gains(design: Design, learner: Lyapunov) -> Array:
-    if not is_diagonal(learner.A):
+def _gains(design: Design, law: Lyapunov) -> Array:
+    if not is_diagonal(law.A):
         raise InputError("fixed point needs a diagonal A. Give --A its diagonal, or use `--number float32`.")
-    return np.diag(discrete_law(learner, design.dt).gain)
+    return np.diag(law.discrete(design.dt).gain)
 
 
 def _gradient_gain(gains: Array, reaches: list[int], weight_bits: int) -> GradientGain:
@@ -146,13 +144,13 @@ def _constant_gain(root: Array, share: float, reaches: list[int], weight_bits: i
     # |f| / (1 + |f|^2) is at most 1/2, in Q15 and but for rounding.
     longest = np.linalg.norm(entries, axis=1).max() * 17_500
     direction_shift = max(int(longest).bit_length() - 15, 0)
-    pace = factor(share * 2.0 ** (direction_shift - bits - 15 - SIGNAL_BITS + weight_bits + 16 + 16))
+    size = factor(share * 2.0 ** (direction_shift - bits - 15 - SIGNAL_BITS + weight_bits + 16 + 16))
     return ConstantGain(
         root=entries.astype(int).tolist(),
         white_shift=bits + SIGNAL_BITS - WHITE_BITS,
         direction_shift=direction_shift,
-        pace=pace.mantissa,
-        step_shift=_usable(pace.shift),
+        step_size=size.mantissa,
+        step_shift=_usable(size.shift),
     )
 
 

@@ -1,107 +1,114 @@
-"""The integer reference behind the calls of the float one, as the C's wrappers put it."""
+"""The integer reference behind the calls of the float one, as the C's calls in units put it."""
 
-from functools import lru_cache
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from elmgen.arrays import Array
+from elmgen.model import condition, jacobians
 from elmgen.model.design import Design
-from elmgen.model.fixed.arithmetic import LARGEST, LIMIT, MISSING, clamped, wrapped
-from elmgen.model.fixed.reference import IntegerReference
-from elmgen.model.fixed.scales import Channel
+from elmgen.model.fixed.arithmetic import LARGEST, ONE, clamped, wrapped
+from elmgen.model.fixed.counts import Position, Single, count_of, counts_of, singles, value_of
+from elmgen.model.fixed.gains import law_of
+from elmgen.model.fixed.network import features
+from elmgen.model.fixed.reference import FAR_OUT, IntegerReference, Sample, with_inputs
+from elmgen.model.learners.base import Estimator
+from elmgen.model.scaling import Scaling
 from elmgen.model.status import Status
 
-ABSURD_COUNT = 2**29
-"""From here on, a sample counts as infinite."""
+__all__ = ["FixedReference", "counts_of"]
 
 
 class FixedReference:
+    """Steps and forecasts are those of the C, bit for bit. The other calls are worked out in float64."""
+
     def __init__(self, design: Design) -> None:
         self.design, self._model = design, IntegerReference(design)
         self.law, self._scales = self._model.law, self._model.scales
-        self._positions = [0] * len(design.outputs)
-        self._wraps = any(channel.wraps for channel in self._scales.outputs)
+        self._positions = {
+            o: Position(channel, design.outputs[o].wrap, Single(channel.center))
+            for o, channel in enumerate(self._scales.outputs)
+            if channel.wraps
+        }
 
     def set_learning(self, on: bool) -> None:
         self._model.learning = on
 
     def reset_history(self) -> None:
         self._model.reset_history()
+        for position in self._positions.values():
+            position.travel = position.fraction = 0
 
     def step(self, u: ArrayLike, y: ArrayLike, witness: object = None) -> tuple[Array, Status]:
         """Integers leave no tie for a witness to break."""
-        model, channels = self._model, self._scales.outputs
-        n_inputs, outside = len(self._scales.inputs), Status.OK
-        both = _counts(np.concatenate([np.ravel(u), np.ravel(y)]), self._scales.inputs + channels)
-        held, counts = both[:n_inputs], both[n_inputs:]
-        readings = _saturated(counts)
-        for o, count in enumerate(counts):
-            if count is None or not channels[o].wraps:
-                continue
-            readings[o] = max(wrapped(count), -LARGEST)
-            if abs(count) > int(LIMIT * channels[o].zoom):
-                outside = Status.OUT_OF_LIMITS
-            # 16 bits would hide so large a jump. It is bridged once, and then believed.
-            if model.started and abs(count - self._positions[o]) > LARGEST:
-                if model.after_suspect:
-                    model.reset_history()
-                else:
-                    readings[o] = MISSING
-        if not model.started:
-            self._positions = [count or 0 for count in counts]
-        prediction, status = model.step(_saturated(held), readings)
-        prediction = self._unwrapped(prediction, self._positions)
-        self._positions = self._unwrapped(model.outputs[0], self._positions)
-        return _in_units(prediction, channels), status | outside
+        model, readings, y_pred = self._model, singles(y), np.empty(len(self.design.outputs))
+        samples, status = model.predict(self._counts(u))
+        for o, (sample, channel) in enumerate(zip(samples, self._scales.outputs, strict=True)):
+            if position := self._positions.get(o):
+                position.advance(wrapped(sample.prediction - model.outputs[0][o]))
+                y_pred[o], had_read = position.value(), model.has_read[o]
+                status |= self._take_position(o, readings[o], sample) if o in model.measured else Status.OK
+                y_pred[o] = position.value() if model.has_read[o] != had_read else y_pred[o]
+            else:
+                if o in model.measured:
+                    status |= model.take_count(o, count_of(readings[o], channel), sample)
+                y_pred[o] = value_of(sample.prediction, channel)
+        status = model.correct(samples, status)
+        for o, position in self._positions.items():
+            position.travel += wrapped(model.outputs[0][o] - samples[o].prediction - samples[o].innovation)
+        return y_pred, status
 
     def forecast(self, u: Array) -> Array:
-        y = np.empty((len(u), len(self.design.outputs)))
-        positions = self._positions if self._model.started else [0] * len(self._positions)
-        for k, row in enumerate(
-            self._model.forecast([_saturated(_counts(v, self._scales.inputs)) for v in u])
-        ):
-            positions = self._unwrapped(row, positions)
-            y[k] = _in_units(positions, self._scales.outputs)
+        y, last = np.empty((len(u), len(self.design.outputs))), self._model.outputs[0]
+        positions = {o: replace(position) for o, position in self._positions.items()}
+        for k, row in enumerate(self._model.forecast([self._counts(values) for values in u])):
+            y[k] = list(map(value_of, row, self._scales.outputs))
+            for o, position in positions.items():
+                position.advance(wrapped(row[o] - last[o]))
+                y[k, o] = position.value()
+            last = row
         return y
 
-    def _unwrapped(self, values: list[int], near: list[int]) -> list[int]:
-        if not self._wraps:
-            return values
-        return [
-            clamped(position + wrapped(value - position), ABSURD_COUNT) if channel.wraps else value
-            for value, position, channel in zip(values, near, self._scales.outputs, strict=True)
-        ]
+    def forecast_band(self, u: Array) -> tuple[Array, Array]:
+        self.design.require("forecast_band")
+        return self.forecast(u), self._in_float().band(u) * Scaling(self.design.outputs).half_range
 
+    def condition(self) -> condition.ConditionEstimate:
+        self.design.require("condition")
+        return condition.in_units(self.design, *self._in_float().condition())
 
-def counts_of(values: ArrayLike, channels: list[Channel]) -> NDArray[np.int16]:
-    """Values in engineering units, as `step_q` takes them."""
-    counts = _counts(values, channels)
-    pairs = zip(counts, channels, strict=True)
-    return np.array(_saturated([wrapped(n) if n and channel.wraps else n for n, channel in pairs]), np.int16)
+    def jacobians(self, u: ArrayLike | None = None) -> jacobians.Jacobians:
+        design, model = self.design, self._model
+        inputs = with_inputs(model.inputs, self._counts([] if u is None else u))[0]
+        x = np.array(features(self._scales, inputs, model.estimate())[0][design.n_hidden : -1]) / ONE
+        a, b = jacobians.sample_slopes(design, jacobians.term_slopes(design, self.law.weights, x))
+        a[0] += np.eye(len(design.outputs))
+        return jacobians.in_units(design, jacobians.Jacobians(a, b))
 
+    def _counts(self, u: ArrayLike) -> list[int]:
+        return list(counts_of(u, self._scales.inputs).tolist())
 
-def _counts(values: ArrayLike, channels: list[Channel]) -> list[int | None]:
-    """The nearest counts, in float32 as on the chip; None for what is absurd or no number."""
-    centers, twice_scales, _ = _factors(tuple(channels))
-    with np.errstate(over="ignore"):
-        halves = (np.array(values, np.float32, ndmin=1) - centers) * twice_scales
-    return [
-        (int(half) + (half > 0)) >> 1 if abs(half) <= 2 * ABSURD_COUNT else None for half in halves.tolist()
-    ]
+    def _in_float(self) -> Estimator:
+        law = law_of(self.design)
+        estimator = law.estimator(self.design.replace(learner=law))
+        estimator.weights = self.law.weights
+        return estimator
 
-
-def _saturated(counts: list[int | None]) -> list[int]:
-    return [MISSING if count is None else clamped(count, LARGEST) for count in counts]
-
-
-def _in_units(counts: list[int], channels: list[Channel]) -> Array:
-    centers, _, units = _factors(tuple(channels))
-    return np.asarray(np.array(counts, np.float32) * units + centers, float)
-
-
-@lru_cache
-def _factors(channels: tuple[Channel, ...]) -> list[NDArray[np.float32]]:
-    """The centers, twice the counts in a unit, and the units in a count."""
-    rows = [(center, 2 * scale, 1 / scale) for center, scale, *_ in channels]
-    return list(np.array(rows, np.float32).reshape(-1, 3).T)
+    def _take_position(self, o: int, y: Single, sample: Sample) -> Status:
+        model, position = self._model, self._positions[o]
+        if (found := position.move_to(y)) is None:
+            return Status.BAD_SAMPLE
+        moved, fraction = found
+        error = moved - position.travel if model.has_read[o] else 0
+        # Far along, a position's own rounding would look like a change of the plant.
+        excused = clamped(error, position.rounding(y))
+        step = wrapped(sample.prediction - model.outputs[0][o]) + error - excused
+        is_too_fast = not model.gaps[o] and abs(step) > LARGEST
+        status = model.take_reading(
+            o, wrapped(sample.prediction + error), clamped(error - excused, LARGEST), sample
+        )
+        if not sample.present:
+            return status
+        position.origin, position.travel, position.fraction = y, -excused, fraction
+        return status | FAR_OUT if is_too_fast else status

@@ -1,61 +1,41 @@
-"""The integer reference's model and learners."""
+"""The integer reference's laws: how an innovation moves the weights."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 
 import numpy as np
 
 from elmgen.arrays import Array
 from elmgen.model.fixed.arithmetic import (
+    GAIN_BITS,
     LARGEST,
     ONE,
     WEIGHT_BITS,
-    clamped,
     dot,
+    half,
     reciprocal,
     rescaled,
     rounded,
+    saturated_weight,
     wrapped,
 )
 from elmgen.model.fixed.gains import NO_MEMORY, ConstantGain, GradientGain
+from elmgen.model.fixed.network import modelled_change
 from elmgen.model.fixed.scales import Scales
-
-History = list[list[int]]
-"""Indexed [age][column]."""
 
 DITHER_STRIDE = 40503
 """2^16 over the golden ratio: its multiples spread evenly."""
 
 
-def features(scales: Scales, inputs: History, outputs: History) -> tuple[list[int], bool]:
-    """phi, and whether a difference saturated."""
-    x = []
-    for slot, gain in zip(scales.slots, scales.difference_gains, strict=True):
-        past = inputs if slot.is_input else outputs
-        term = past[slot.age][slot.column]
-        if gain:
-            term = rounded(wrapped(term - past[slot.age + 1][slot.column]) * gain.mantissa, gain.shift)
-        x.append(term)
-    if saturated := max(map(abs, x)) > LARGEST:
-        x = [clamped(term, LARGEST) for term in x]
-    weights, biases, shift = scales.layer
-    units = [sigmoid((bias + dot(row, x)) >> shift) for row, bias in zip(weights, biases, strict=True)]
-    return [*units, *x, ONE], saturated
-
-
-def sigmoid(activation: int) -> int:
-    """The smoothstep c (3 - c^2) / 2, from Q15 to Q13."""
-    c = clamped(activation, LARGEST)
-    return c * (3 * ONE - (c * c >> 17)) + 32768 >> 16
-
-
 class Law(ABC):
-    """Both learners have one observer: with its error e, the predicted change is weights' phi - a e."""
+    """Both have one observer: with its error e, the predicted change is weights' phi - a e.
+
+    To learn, they take an innovation and an adaptation gain in Q14 for each output.
+    """
 
     def __init__(self, scales: Scales, weights: Array) -> None:
         self.scales = scales
         self.weights = weights
-        self.dither = 0
+        self._dither = 0
         self.restart()
 
     @property
@@ -68,102 +48,83 @@ class Law(ABC):
 
     def restart(self) -> None:
         self.observer_error = [0] * len(self.columns)
-
-    def modelled_change(self, phi: list[int], o: int) -> int:
-        """weights' phi in the wide format, a run of features at a time."""
-        change, column = 0, self.columns[o]
-        for run in self.scales.runs:
-            total = sum([(column[j] >> 16) * phi[j] for j in run])
-            if self.scales.weights.fine:
-                total += sum((column[j] >> 8 & 255) * phi[j] for j in run) >> 8
-            change += rounded(total, self.scales.change_shift)
-        return change
+        self._zeta = [0] * len(self.scales.reaches)
 
     def predict(self, phi: list[int]) -> list[int]:
-        self.h = phi
-        return [self.modelled_change(phi, o) - self._remembered(o) for o in range(len(self.columns))]
+        """The wide changes."""
+        scales, self._h = self.scales, phi
+        if scales.filters:
+            leak = scales.leaks[0]
+            self._zeta = [z + leak * (value - (z >> 15)) for z, value in zip(self._zeta, phi, strict=True)]
+            self._h = [z >> 15 for z in self._zeta]
+        return [modelled_change(scales, w, phi) - self.decayed(o) for o, w in enumerate(self.columns)]
 
-    def observe(self, errors: list[int]) -> None:
-        self.observer_error = errors
-
-    def learn(self, lessons: list[int], pace_shift: int) -> None:
-        self.dither = (self.dither + DITHER_STRIDE) % 2**16
-        self._update(lessons, pace_shift)
-
-    @abstractmethod
-    def _update(self, lessons: list[int], pace_shift: int) -> None: ...
-
-    def _remembered(self, o: int) -> int:
+    def decayed(self, o: int) -> int:
         """a e"""
         error, leak = self.observer_error[o], self.scales.leaks[o]
         return 0 if leak == NO_MEMORY else error - (wrapped(rounded(error, 8)) * leak >> 7)
 
-    def _steps(self, lessons: list[int], paces: list[int]) -> list[int]:
-        exact = (rescaled(a * b, self.scales.gain.step_shift) for a, b in zip(lessons, paces, strict=True))
-        return [(step + self.dither) >> 16 for step in exact]
+    def learn(self, errors: list[int], gains: list[int]) -> None:
+        self._dither = (self._dither + DITHER_STRIDE) % 2**16
+        self._update(errors, gains)
+
+    def learn_load(self, errors: list[int], gains: list[int]) -> None:
+        mantissas, shift = self.scales.load_gain
+        for column, error, gain, mantissa in zip(self.columns, errors, gains, mantissas, strict=True):
+            move = error * (mantissa * gain >> GAIN_BITS) + half(max(shift, 0))
+            column[-1] = saturated_weight(column[-1] + rescaled(move, shift))
+
+    @abstractmethod
+    def _update(self, errors: list[int], gains: list[int]) -> None: ...
+
+    def _step(self, error: int, gain: int, size: int) -> int:
+        exact = rescaled(error * (size * gain >> GAIN_BITS), self.scales.gain.step_shift)
+        return exact + self._dither >> 16
 
     def _move(self, direction: list[int], steps: list[int]) -> None:
         most, shift = 1 << WEIGHT_BITS, self.scales.gain.spare_bits
-        dither = self.dither % (1 << shift)
+        dither = self._dither % (1 << shift)
         for column, step in zip(self.columns, steps, strict=True):
             column[:] = [w + (d * step + dither >> shift) for w, d in zip(column, direction, strict=True)]
             if min(column) < -most or max(column) >= most:
-                column[:] = [max(-most, min(weight, most - 1)) for weight in column]
+                column[:] = map(saturated_weight, column)
 
 
 class GradientLaw(Law):
-    """step = lesson / (1/G + |phi|^2);  weights += phi step';  e -= |phi|^2 step"""
+    """step = error / (1/G + |phi|^2);  weights += phi step';  e -= |phi|^2 step"""
 
-    def _update(self, lessons: list[int], pace_shift: int) -> None:
+    def _update(self, errors: list[int], gains: list[int]) -> None:
         gain = self.scales.gain
         assert isinstance(gain, GradientGain)
         energy = ONE * ONE >> 16
-        energy += sum((value >> 8) * ((value >> 8) + 1) for value in self.h[:-1])
-        paces = [reciprocal(inverse + (energy >> gain.divisor_shift)) for inverse in gain.inverse_gains]
-        steps = self._steps(lessons, [pace >> pace_shift for pace in paces])
-        self._move(self.h, steps)
+        energy += sum((value >> 8) * ((value >> 8) + 1) for value in self._h[:-1])
+        sizes = [reciprocal(inverse + (energy >> gain.divisor_shift)) for inverse in gain.inverse_gains]
+        steps = list(map(self._step, errors, gains, sizes))
+        self._move(self._h, steps)
         for o, step in enumerate(steps):
             self.observer_error[o] -= rescaled((energy >> gain.energy_shift) * step, gain.effect_shift)
 
 
 class ConstantGainLaw(Law):
-    """f = S'h;  weights += S f lesson' / (1 + |f|^2);  e -= lesson |f|^2 / (1 + |f|^2)"""
+    """f = S'h;  weights += S f error' / (1 + |f|^2);  e -= error |f|^2 / (1 + |f|^2)"""
 
-    @cached_property
-    def _root_columns(self) -> list[tuple[int, ...]]:
-        """Each down to the diagonal."""
+    def _update(self, errors: list[int], gains: list[int]) -> None:
         gain = self.scales.gain
         assert isinstance(gain, ConstantGain)
-        return [column[: j + 1] for j, column in enumerate(zip(*gain.root, strict=True))]
-
-    def restart(self) -> None:
-        super().restart()
-        self.filtered = [0] * len(self.scales.reaches)
-
-    def predict(self, phi: list[int]) -> list[int]:
-        leak = self.scales.leaks[0]
-        self.filtered = [z + leak * (value - (z >> 15)) for z, value in zip(self.filtered, phi, strict=True)]
-        changes = super().predict(phi)
-        self.h = [z >> 15 for z in self.filtered]
-        return changes
-
-    def _update(self, lessons: list[int], pace_shift: int) -> None:
-        gain = self.scales.gain
-        assert isinstance(gain, ConstantGain)
-        if not any(lessons):
+        if not any(errors):
             return
-        f = [rounded(dot(column, self.h), gain.white_shift) for column in self._root_columns]
+        f = [rounded(dot(column, self._h), gain.white_shift) for column in zip(*gain.root, strict=True)]
         if min(f) < -LARGEST - 1 or max(f) > LARGEST:
             return
         leverage = sum([value * value + 128 >> 8 for value in f])
         share = reciprocal(128 + (leverage >> 7))
         f = [value * share + 1024 >> 11 for value in f]
-        rounding = self.dither * DITHER_STRIDE % (1 << gain.direction_shift)
+        rounding = self._dither * DITHER_STRIDE % (1 << gain.direction_shift)
         direction = [dot(row, f) + rounding >> gain.direction_shift for row in gain.root]
-        self._move(direction, self._steps(lessons, [gain.pace >> pace_shift] * len(lessons)))
-        for o, lesson in enumerate(lessons):
-            self.observer_error[o] -= (leverage * share >> 15 >> pace_shift) * lesson >> 6
+        self._move(direction, list(map(self._step, errors, gains, [gain.step_size] * len(errors))))
+        for o, error in enumerate(errors):
+            self.observer_error[o] -= ((leverage * share >> 15) * gains[o] >> GAIN_BITS) * error >> 6
 
 
-def law_of(scales: Scales, weights: Array) -> Law:
+def integer_law(scales: Scales, weights: Array) -> Law:
     return (GradientLaw if isinstance(scales.gain, GradientGain) else ConstantGainLaw)(scales, weights)

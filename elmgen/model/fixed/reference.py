@@ -1,170 +1,191 @@
 """The integer reference: `step_q` and `forecast_q` of the generated C, bit for bit, in plain Python."""
 
-from elmgen.model.design import Design
-from elmgen.model.fixed.arithmetic import FAR, LIMIT, MISSING, clamped, rounded, wrapped
-from elmgen.model.fixed.guards import Gate, SpikeTest, gaps
-from elmgen.model.fixed.learners import History, features, law_of
-from elmgen.model.fixed.monitor import ChangeTest
-from elmgen.model.fixed.scales import Channel, Scales
-from elmgen.model.status import PAUSES_LEARNING, Status
+from dataclasses import dataclass
 
-_FAR_OUT = Status.OUT_OF_LIMITS | Status.WARMING_UP
+from elmgen.model.design import Design
+from elmgen.model.fixed.arithmetic import FAR, GAIN_BITS, LIMIT, MISSING, clamped, dead_zone, rounded, wrapped
+from elmgen.model.fixed.detection import AdaptationGain, ChangeTest
+from elmgen.model.fixed.learners import integer_law
+from elmgen.model.fixed.network import History, advanced, confined, features, modelled_change
+from elmgen.model.fixed.safeguards import ExcitationTest, SpikeTest, StuckTest
+from elmgen.model.fixed.scales import Scales
+from elmgen.model.history import MAX_GAP
+from elmgen.model.status import Status
+
+FAR_OUT = Status.OUT_OF_LIMITS | Status.WARMING_UP
+
+
+@dataclass
+class Sample:
+    """One output on its way through a step."""
+
+    prediction: int
+    remainder: int
+    """What rounding has left of the predicted change."""
+    innovation: int = 0
+    present: bool = False
+    informative: bool = False
 
 
 class IntegerReference:
-    inputs: History
-    outputs: History
-    _estimates: History
+    """A step is `predict`, then a `take_count` for each output that has a sensor, then `correct`."""
 
     def __init__(self, design: Design) -> None:
-        self.design, self.scales = design, Scales(design)
-        self.law = law_of(self.scales, design.weights)
-        self.learning = True
-        settings, designed = self.scales.monitor, [column.copy() for column in self.law.columns]
-        self._monitor = ChangeTest(settings, designed, self.scales.weights.fine) if settings else None
+        self.design = design
+        self.scales = scales = Scales(design)
+        self.law, self.learning = integer_law(scales, design.weights), True
+        self.measured = [o for o, output in enumerate(design.outputs) if output.measured]
+        self._gain = scales.residual_test and AdaptationGain(scales.residual_test)
+        self._change_test = scales.readout and ChangeTest(scales.readout, self.law.columns)
+        self._warm_up = design.warm_up
         self.reset_history()
 
     def reset_history(self) -> None:
-        self.started = self.after_suspect = False
-        self._fill_history([0] * len(self.design.inputs), [0] * len(self.design.outputs))
+        design, guards, n = self.design, self.scales.guards, len(self.design.outputs)
+        self.inputs: History = [[0] * len(design.inputs)] * design.input_depth
+        self.outputs: History = [[0] * n for _ in range(design.output_depth)]
+        self._innovations: History = [[0] * n] * design.output_depth
+        self.has_read, self.gaps, self._remainders = [False] * n, [0] * n, [0] * n
+        self._has_input, self._wait = False, self._warm_up
+        self._excitation = guards and ExcitationTest(guards)
+        if guards:
+            self._spike_tests = [SpikeTest(threshold) for threshold in guards.spike]
+            self._stuck_tests = [StuckTest(guards.stuck_after, error) for error in guards.stuck_error]
+        if self._gain:
+            self._gain.reset_history()
+        self.law.restart()
 
-    def step(self, u: list[int], reading: list[int]) -> tuple[list[int], Status]:
-        """The prediction of the reading made without it, and the flags. Then the model learns from it."""
-        (u, input_status), (y, status) = _taken(u, self.scales.inputs), _taken(reading, self.scales.outputs)
-        status |= input_status
-        if not self.started:
-            prediction, status = self._start(u, y, reading, status)
-            return prediction, status | self._changed
-        if Status.BAD_SAMPLE in input_status:
-            status |= Status.WARMING_UP
-
-        self.inputs = _pushed(self.inputs, _sane(u, self.inputs[0]))
-        phi, saturated = features(self.scales, self.inputs, self.outputs)
-        if saturated:
-            status |= _FAR_OUT
-        prediction, remainders = self._advanced(self.outputs[0], self.law.predict(phi))
-        y, status = self._screen(y, prediction, status)
-        errors = gaps(y, prediction)
-        lessons, status = self._admit(y, reading, errors, status)
-
-        self.law.observe([256 * error - rest for error, rest in zip(errors, remainders, strict=True)])
-        if Status.WARMING_UP in status:
-            self.law.restart()
-            errors = [0] * len(y)
-        has_looked = self._watch(errors, status)
-        if self.learning and not has_looked and not status & PAUSES_LEARNING:
-            lessons = [e - clamped(e, width) for e, width in zip(lessons, self.scales.dead_zone, strict=True)]
-            self.law.learn(lessons, self._monitor.pace_shift if self._monitor else 0)
-        self.outputs = _pushed(self.outputs, y)
-        estimate = gaps(y, [rounded(self.scales.smoothing * error, 14) for error in errors])
-        self._estimates = _pushed(self._estimates, estimate)
-        return prediction, status | self._changed
+    def step(self, u: list[int], y: list[int]) -> tuple[list[int], Status]:
+        """The prediction of y made without it, and the flags. Then the model learns from y."""
+        samples, status = self.predict(u)
+        for o in self.measured:
+            status |= self.take_count(o, y[o], samples[o])
+        return [sample.prediction for sample in samples], self.correct(samples, status)
 
     def forecast(self, u: History) -> History:
         """The outputs that one more step for each row of u would see. Changes nothing."""
-        inputs, outputs, remainders, y = self.inputs, self._estimates, [0] * len(self.design.outputs), []
+        scales, inputs, outputs, rests, y = self.scales, self.inputs, self.estimate(), self._remainders, []
         for row in u:
-            inputs = _pushed(inputs, _sane(_taken(row, self.scales.inputs)[0], inputs[0]))
-            phi = features(self.scales, inputs, outputs)[0]
-            changes = [rest + self.law.modelled_change(phi, o) for o, rest in enumerate(remainders)]
-            newest, remainders = self._advanced(outputs[0], changes)
-            outputs = _pushed(outputs, newest)
-            y.append(newest)
+            inputs = with_inputs(inputs, row)[0]
+            phi = features(scales, inputs, outputs)[0]
+            changes = [rests[o] + modelled_change(scales, w, phi) for o, w in enumerate(self.law.columns)]
+            y.append(list(map(advanced, outputs[0], changes, scales.outputs)))
+            outputs, rests = [y[-1], *outputs[:-1]], [wrapped(change, 8) for change in changes]
         return y
 
-    @property
-    def _changed(self) -> Status:
-        return self._monitor.flag if self._monitor else Status.OK
+    def estimate(self) -> History:
+        """The past outputs from which a forecast starts."""
+        smoothing, channels = self.scales.smoothing, self.scales.outputs
+        return [
+            [confined(y - rounded(smoothing * e, 14), c) for y, e, c in zip(*rows, channels, strict=True)]
+            for rows in zip(self.outputs, self._innovations, strict=True)
+        ]
 
-    def _watch(self, errors: list[int], status: Status) -> bool:
-        """Whether this step is the monitor's."""
-        if not (self._monitor and self._gate):
-            return False
-        is_due = self._monitor.is_due(status)
-        if is_due or self._monitor.scales.sum_shift:
-            self._monitor.follow(errors, self.law.columns, self.law.h, status)
-        moves = max(self._gate.repeats) < self._gate.guards.stuck_after
-        if is_due and moves and not status & PAUSES_LEARNING and self._monitor.look() and self.learning:
-            self.law.weights = self.design.weights
-        return is_due
+    def predict(self, u: list[int]) -> tuple[list[Sample], Status]:
+        self.inputs, status = with_inputs(self.inputs, u)
+        if not self._has_input:
+            self.inputs, self._has_input = self.inputs[:1] * len(self.inputs), Status.BAD_SAMPLE not in status
+        phi, saturated = features(self.scales, self.inputs, self.outputs)
+        changes = [
+            change + rest for change, rest in zip(self.law.predict(phi), self._remainders, strict=True)
+        ]
+        samples = [
+            Sample(advanced(last, change, channel), wrapped(change, 8))
+            for last, change, channel in zip(self.outputs[0], changes, self.scales.outputs, strict=True)
+        ]
+        return samples, status | FAR_OUT if saturated else status
 
-    def _advanced(self, last: list[int], changes: list[int]) -> tuple[list[int], list[int]]:
-        """The outputs after wide changes, and what rounding left of those."""
-        sums = [value + rounded(change, 8) for value, change in zip(last, changes, strict=True)]
-        pairs = zip(sums, self.scales.outputs, strict=True)
-        outputs = [wrapped(n) if channel.wraps else max(-FAR - 1, min(n, FAR)) for n, channel in pairs]
-        return outputs, [wrapped(change, 8) for change in changes]
+    def take_count(self, o: int, count: int, sample: Sample) -> Status:
+        if count == MISSING:
+            return Status.BAD_SAMPLE
+        status = Status.OK
+        if not self.scales.outputs[o].wraps:
+            count, status = clamped(count, FAR), _range_status(count)
+        return status | self.take_reading(
+            o, count, max(wrapped(count - sample.prediction), MISSING + 1), sample
+        )
 
-    def _fill_history(self, u: list[int], y: list[int]) -> None:
-        self.inputs = [u] * self.design.input_depth
-        self.outputs = self._estimates = [y] * self.design.output_depth
+    def take_reading(self, o: int, count: int, innovation: int, sample: Sample) -> Status:
+        if not self.has_read[o]:
+            for row in self.outputs:
+                row[o] = count
+            sample.prediction, innovation = count, 0
+            self.has_read[o], self._wait = True, self._warm_up
+        status = Status.OK
+        if self._excitation:
+            status = Status.OK if self._wait else self._spike_tests[o](innovation)
+            if status == Status.SPIKE:
+                return status
+            status |= self._stuck_tests[o](count, innovation, self._excitation.is_driven(self.inputs[0]))
+        sample.innovation, sample.present = innovation, True
+        sample.informative = not (self._excitation and self._stuck_tests[o].stands_still)
+        return status
 
-    def _start(
-        self, u: list[int], y: list[int], reading: list[int], status: Status
-    ) -> tuple[list[int], Status]:
-        if Status.BAD_SAMPLE not in status:
-            guards = self.scales.guards
-            self._fill_history(u, y)
-            self.law.restart()
-            self.started = True
-            self._wait = self.design.depth - (Status.WARMING_UP not in status)
-            self._is_spike = SpikeTest(guards) if guards else None
-            self._gate = Gate(guards, u, y, reading) if guards else None
-            if self._monitor:
-                self._monitor.restart()
-        return self.outputs[0], status | Status.WARMING_UP
-
-    def _screen(self, y: list[int], prediction: list[int], status: Status) -> tuple[list[int], Status]:
-        """Put the prediction in place of a faulty reading. One fault is bridged; more restart the history."""
-        stand_in = _sane(prediction, self.outputs[0])
-        y = _sane(y, stand_in)
-        if self._is_spike and not self._wait and self._is_spike(gaps(y, prediction), self.after_suspect):
-            status |= Status.SPIKE
-            y = y if self.after_suspect else stand_in
-        suspect = bool(status & (Status.BAD_SAMPLE | Status.SPIKE))
-        if suspect and self.after_suspect:
-            status |= Status.WARMING_UP
-        self.after_suspect = suspect
-
+    def correct(self, samples: list[Sample], status: Status) -> Status:
         if Status.WARMING_UP in status:
-            self._wait = self.design.depth
+            self._wait = self._warm_up
         elif self._wait:
-            self._wait -= 1
+            self._wait -= any(sample.present for sample in samples)
             status |= Status.WARMING_UP
-        return y, status
+        elif self._excitation and not self._excitation.is_excited:
+            status |= Status.IDLE
+        is_warming_up = Status.WARMING_UP in status
 
-    def _admit(
-        self, y: list[int], reading: list[int], errors: list[int], status: Status
-    ) -> tuple[list[int], Status]:
-        """The errors to learn from, and the gate's verdict."""
-        lessons = [0] * len(y) if status & PAUSES_LEARNING else errors
-        if self._gate:
-            self._gate.driven.watch(self.inputs[0])
-            lessons = self._gate.watch_readings(reading, lessons)
-            if any(self._gate.stuck):
-                self._wait = self.design.depth
-                status |= Status.STUCK | Status.WARMING_UP
-            elif not self._gate.is_open(y, lessons):
-                status |= Status.IDLE
-        return lessons, status
+        self.law.observer_error = [(256 * s.innovation - s.remainder) * s.present for s in samples]
+        if is_warming_up:
+            self.law.restart()
+        elif self.learning and any(sample.informative for sample in samples):
+            self._adapt(samples, Status.IDLE in status)
+        plain = [
+            0 if is_warming_up or gap else s.innovation for s, gap in zip(samples, self.gaps, strict=True)
+        ]
+        self._innovations = [plain, *self._innovations[:-1]]
+        newest = [self._follow(o, sample) for o, sample in enumerate(samples)]
+        self.outputs = [newest, *self.outputs[:-1]]
+        if self._excitation:
+            self._excitation.follow(self.inputs, self._motions(), is_warming_up)
+        return status | Status.CHANGED if self._change_test and self._change_test.changed else status
+
+    def _adapt(self, samples: list[Sample], is_idle: bool) -> None:
+        told = [sample.innovation if sample.informative else None for sample in samples]
+        gain = self._gain(told, is_idle) if self._gain else 1 << GAIN_BITS
+        if gain:
+            # The model's error adds up over a gap.
+            errors, gains = [error or 0 for error in told], [gain // (1 + gap) for gap in self.gaps]
+            if is_idle:
+                self.law.learn_load(errors, gains)
+            else:
+                self.law.learn(list(map(dead_zone, errors, self.scales.dead_zone)), gains)
+        if self._change_test:
+            self._change_test.follow(self.law.columns)
+
+    def _follow(self, o: int, sample: Sample) -> int:
+        """The newest output. After a gap the past is the model's own, so all of it is corrected."""
+        correction, channel = sample.innovation, self.scales.outputs[o]
+        if self.gaps[o] and sample.present:
+            # The observer's estimate goes into the history, so that no difference jumps.
+            correction -= rounded(self.law.decayed(o), 8)
+            self.law.observer_error[o] = 0
+            for row in self.outputs:
+                row[o] = confined(row[o] + correction, channel)
+        self.gaps[o] = 0 if sample.present else min(self.gaps[o] + 1, MAX_GAP)
+        self._remainders[o] = 0 if sample.present else sample.remainder
+        return confined(sample.prediction + correction, channel)
+
+    def _motions(self) -> list[int]:
+        """Only their offsets from their means matter, so a level need not be taken from rest."""
+        rows = self.outputs[0], self.outputs[:2][-1], self.scales.outputs
+        return [wrapped(y - before) if c.wraps else y for y, before, c in zip(*rows, strict=True)]
 
 
-def _taken(values: list[int], channels: list[Channel]) -> tuple[list[int], Status]:
-    """The values, saturated, and their flags."""
-    taken, status = [], Status.OK
-    for value, channel in zip(values, channels, strict=True):
-        if value == MISSING:
-            status |= Status.BAD_SAMPLE
-        elif not channel.wraps and abs(value) > LIMIT:
-            status |= _FAR_OUT if abs(value) > FAR else Status.OUT_OF_LIMITS
-            value = clamped(value, FAR)
-        taken.append(value)
-    return taken, status
+def with_inputs(past: History, u: list[int]) -> tuple[History, Status]:
+    """In place of a missing input, the last one is held."""
+    status, newest = Status.OK, []
+    for count, last in zip(u, past[0], strict=True):
+        status |= Status.BAD_SAMPLE | Status.WARMING_UP if count == MISSING else _range_status(count)
+        newest.append(last if count == MISSING else clamped(count, FAR))
+    return [newest, *past[:-1]], status
 
 
-def _sane(values: list[int], stand_ins: list[int]) -> list[int]:
-    return [other if value == MISSING else value for value, other in zip(values, stand_ins, strict=True)]
-
-
-def _pushed(past: History, newest: list[int]) -> History:
-    return [newest, *past[:-1]]
+def _range_status(count: int) -> Status:
+    return FAR_OUT if abs(count) > FAR else Status.OUT_OF_LIMITS if abs(count) > LIMIT else Status.OK

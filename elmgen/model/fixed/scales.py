@@ -1,20 +1,31 @@
 """Every constant of a design as an integer, with the scales that its ranges allow."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from elmgen.arrays import Array
 from elmgen.errors import InputError
+from elmgen.model.checks import FLOATING_ONLY
 from elmgen.model.design import Design
 from elmgen.model.features import Slot, slots
-from elmgen.model.fixed.arithmetic import FAR, LARGEST, ONE, SIGNAL_BITS, WEIGHT_BITS, WIDE_BITS, half
-from elmgen.model.fixed.gains import Factor, factor, gain_of, leaks, refined, widest_step
-from elmgen.model.fixed.monitor import monitor_scales
-from elmgen.model.parts import Guards, Lyapunov, SigmoidLayer, Signal
+from elmgen.model.fixed import gains, thresholds
+from elmgen.model.fixed.arithmetic import (
+    LARGEST,
+    ONE,
+    SIGNAL_BITS,
+    WEIGHT_BITS,
+    WIDE_BITS,
+    Factor,
+    factor,
+    half,
+)
+from elmgen.model.history import Motion
+from elmgen.model.learners.least_squares import LeastSquares
+from elmgen.model.parts import Precision, SigmoidLayer, Signal
 
 HEADROOM = 4
 """By how much the largest trained weight may grow."""
@@ -24,6 +35,8 @@ TOP_BITS = WEIGHT_BITS - 16
 FINEST_WEIGHT_BITS = 22
 LARGEST_ZOOM = 2048.0
 """Finer counts would be lost in a float32 reading."""
+USUAL_GAIN = 1 / 8
+"""Of an adaptation gain that anneals."""
 LONGEST_RUN = 15
 """The sum of a run's largest features. Its products then add up within 32 bits."""
 
@@ -45,14 +58,15 @@ class Layer(NamedTuple):
     """From an activation to Q15."""
 
 
-class Thresholds(NamedTuple):
-    spike: list[int]
-    input_step: list[int]
-    output_step: list[int]
-    lasting_error: list[int]
-    stuck_error: list[int]
-    hold: int
-    stuck_after: int
+class Demands(NamedTuple):
+    """What the weights' format must allow for. Each array has a scaled value for each output."""
+
+    widest_step: float
+    spike: Array | None = None
+    noise: Array | None = None
+    """What the mean innovation reaches while the model is right."""
+    memory: float = 20.0
+    """The plant's, in samples."""
 
 
 @dataclass(frozen=True)
@@ -79,32 +93,31 @@ class WeightFormat:
 class Scales:
     def __init__(self, design: Design) -> None:
         if not isinstance(design.hidden, SigmoidLayer) or design.sensors or design.static:
-            raise InputError(
-                "fixed point takes no Gaussian features, imprecise readings or static maps. "
-                "Use `--number float32`."
-            )
+            raise InputError(FLOATING_ONLY)
+        law, zooms, demands = gains.law_of(design), _zooms(design), _demands(design)
         self.inputs = [_channel(signal) for signal in design.inputs]
-        self.outputs = [_output_channel(design, signal) for signal in design.outputs]
-        zooms = np.array([channel.zoom for channel in self.outputs], float)
+        self.outputs = list(map(_channel, design.outputs, zooms.tolist(), design.integrating))
         self.slots = slots(design)
         self.difference_gains = [self._difference_gain(slot) for slot in self.slots]
-        reach = [2 if gain is None else 4 for gain in self.difference_gains]
-        self.reaches = [1] * design.n_hidden + reach + [1]
-        """The largest size of each feature."""
+        self.reaches = _reaches(design)
         self.runs = _runs(self.reaches)
-        self.layer = _layer(design.hidden, reach)
-        self.weights = _weight_format(design, zooms, len(self.runs))
-        self.change_shift = self.weights.bits + SIGNAL_BITS - WIDE_BITS
-        self.leaks = leaks(design)
-        self.dead_zone = _counts(design.dead_zone * zooms, 0)
-        self.guards = _thresholds(design.guards, zooms) if design.guards else None
-        monitor, bits = design.monitor, self.weights.bits
-        self.monitor = monitor_scales(monitor, zooms, self.leaks, bits) if monitor else None
-        self.gain = gain_of(design, self.reaches, bits)
-        if self.guards:
-            calm = monitor.calm if monitor else 1.0
-            self.gain = refined(self.gain, min(self.guards.lasting_error) * (calm or 1.0))
-        self.smoothing = round(design.smoothing * 2**14)
+        self.layer = _layer(design.hidden, self.reaches[design.n_hidden : -1])
+
+        origin = design.unedited_origin
+        bits, fine = msgspec.structs.astuple((origin and origin.precision) or precision(design, demands))
+        self.weights = WeightFormat(bits, fine, zooms)
+        self.change_shift = bits + SIGNAL_BITS - WIDE_BITS
+        self.leaks = gains.leaks(design)
+        self.filters = isinstance(law, LeastSquares) and law.filters_features
+        self.gain, self.load_gain = gains.gain_of(design, self.reaches, bits), gains.load_gain(design, bits)
+        if demands.noise is not None:
+            usual = min(thresholds.counts(demands.noise * zooms, 3))
+            self.gain = gains.refined(self.gain, usual * (USUAL_GAIN if law.residual_test else 1.0))
+        self.dead_zone = thresholds.counts(law.dead_zone_of(design) * zooms, 0)
+        self.smoothing = round(law.smoothing * 2**14)
+        self.guards = thresholds.guards(design, zooms)
+        self.residual_test = thresholds.residual_test(law, zooms)
+        self.readout = thresholds.readout(law, zooms, bits)
 
     def _difference_gain(self, slot: Slot) -> Factor | None:
         if slot.difference_gain is None:
@@ -123,13 +136,14 @@ def _channel(signal: Signal, zoom: float = 1.0, wraps: bool = False) -> Channel:
     return Channel(signal.center, ONE * zoom / signal.half_range, zoom, wraps)
 
 
-def _output_channel(design: Design, signal: Signal) -> Channel:
-    gains = [term.difference_gain for term in design.regressor if term.signal == signal.name]
-    if None in gains:
-        return _channel(signal)
-    # A difference of counts is then the regressor itself, with no rounding for the observer to add up.
-    smallest = min(filter(None, gains), default=1.0)
-    return _channel(signal, min(max(smallest, 1.0), LARGEST_ZOOM), wraps=True)
+def _zooms(design: Design) -> Array:
+    """A difference of a position's counts is the regressor itself, with no rounding to add up."""
+    return np.where(design.integrating, np.clip(Motion(design).gain, 1.0, LARGEST_ZOOM), 1.0)
+
+
+def _reaches(design: Design) -> list[int]:
+    """The largest size of each feature."""
+    return [1] * design.n_hidden + [4 if term.difference_gain else 2 for term in design.regressor] + [1]
 
 
 def _runs(reaches: list[int]) -> list[range]:
@@ -152,56 +166,28 @@ def _layer(hidden: SigmoidLayer, reach: list[int]) -> Layer:
     raise InputError(too_wide(f"a hidden layer with weights up to {largest:.3g}"))
 
 
-def _weight_format(design: Design, zooms: Array, n_runs: int) -> WeightFormat:
-    largest, guards = float(np.abs(design.weights * zooms).max()), design.guards
-    lesson = float((np.minimum(guards.spike, 30 * guards.lasting_error) * zooms).max()) if guards else 0.5
-    span = max(HEADROOM * largest or COLD_RANGE, widest_step(design) * min(lesson, 0.5))
-    bits = min(TOP_BITS - math.ceil(math.log2(span)), FINEST_WEIGHT_BITS)
-    fewest = WIDE_BITS - SIGNAL_BITS + (2 * n_runs - 1).bit_length()
-    if largest > 2.0 ** (TOP_BITS - fewest - 1):
-        raise InputError(too_wide(f"output weights up to {largest:.3g}"))
-    bits = max(bits, fewest)
-    # A weight's rounding does not average out: it adds up for as long as the plant remembers.
-    memory, usual = (guards.hold / 5, float((guards.lasting_error * zooms).min())) if guards else (20, 0.01)
-    if isinstance(design.learner, Lyapunov) and not largest:
-        return WeightFormat(bits, False, zooms)
-    drift = 0.15 * math.sqrt(design.n_features) * 2.0**-bits * memory
-    return WeightFormat(bits, drift > usual / 8, zooms)
-
-
-def _counts(scaled: Array, fewest: int, most: int = FAR) -> list[int]:
-    return [int(count) for count in np.clip(np.rint(scaled * ONE), fewest, most)]
-
-
-def _thresholds(guards: Guards, zooms: Array) -> Thresholds:
-    """None is so small that rounding alone would pass it."""
-    return Thresholds(
-        spike=_counts(guards.spike * zooms, 8, LARGEST - 1),
-        input_step=_counts(guards.input_step, 1),
-        output_step=_counts(guards.output_step * zooms, 1),
-        lasting_error=_counts(guards.lasting_error * zooms, 3),
-        stuck_error=_counts(guards.error_when_stuck * zooms, 3),
-        hold=guards.hold,
-        stuck_after=guards.stuck_after,
+def _demands(design: Design) -> Demands:
+    if (guards := design.guards) is None:
+        return Demands(gains.widest_step(design))
+    test = gains.law_of(design).residual_test
+    memory = design.condition.time_constant if design.condition else guards.excitation.window
+    return Demands(
+        gains.widest_step(design), guards.spike, test.threshold if test else guards.stuck_error, memory
     )
 
 
-class Storage(NamedTuple):
-    """How the C of any number format keeps its weights."""
-
-    dtype: np.dtype[Any]
-    encoded: Callable[[Array], Array]
-    decoded: Callable[[Array], Array]
-
-
-def weight_storage(design: Design) -> Storage:
-    if design.number == "fixed":
-        weights = Scales(design).weights
-        return Storage(np.dtype(np.int32), weights.encoded, weights.decoded)
-    dtype = np.dtype(design.real)
-    return Storage(dtype, lambda values: values.astype(dtype), lambda stored: stored.astype(float))
-
-
-def learns_covariance(design: Design) -> bool:
-    """In fixed point, least squares keeps the design's P."""
-    return not isinstance(design.learner, Lyapunov) and design.number != "fixed"
+def precision(design: Design, demands: Demands) -> Precision:
+    """Saved states depend on this rule, those of version 1 designs too."""
+    zooms = _zooms(design)
+    largest, innovation, noise = float(np.abs(design.weights * zooms).max()), 0.5, 0.01
+    if demands.spike is not None and demands.noise is not None:
+        innovation = min(float((np.minimum(demands.spike, 30 * demands.noise) * zooms).max()), innovation)
+        noise = float((demands.noise * zooms).min())
+    span = max(HEADROOM * largest or COLD_RANGE, demands.widest_step * innovation)
+    fewest = WIDE_BITS - SIGNAL_BITS + (2 * len(_runs(_reaches(design))) - 1).bit_length()
+    if largest > 2.0 ** (TOP_BITS - fewest - 1):
+        raise InputError(too_wide(f"output weights up to {largest:.3g}"))
+    bits = max(min(TOP_BITS - math.ceil(math.log2(span)), FINEST_WEIGHT_BITS), fewest)
+    # A weight's rounding does not average out: it adds up for as long as the plant remembers.
+    drift = 0.15 * math.sqrt(design.n_features) * 2.0**-bits * demands.memory
+    return Precision(bits, largest > 0 and drift > noise / 8)

@@ -1,0 +1,75 @@
+"""The integer reference's safeguards. They decide as those of model/safeguards.py do."""
+
+from elmgen.model.fixed.arithmetic import LARGEST, clamped, dot, rounded
+from elmgen.model.fixed.thresholds import SPIKE_NARROWING, SPIKE_WIDENING, WIDEST_SPIKE, GuardCounts
+from elmgen.model.status import Status
+
+
+class MovingMean:
+    """Kept as the window times the mean, so that no small step is lost."""
+
+    def __init__(self, shift: int) -> None:
+        self._shift, self.total = shift, 0
+
+    def offset(self, value: int) -> int:
+        return clamped(value - rounded(self.total, self._shift), LARGEST)
+
+    def follow(self, value: int, restart: bool = False) -> int:
+        offset = self.offset(value)
+        self.total = value << self._shift if restart else self.total + offset
+        return offset
+
+
+class SpikeTest:
+    def __init__(self, threshold: int) -> None:
+        self._threshold, self._widening, self._was_spike = threshold, 0, False
+
+    def __call__(self, innovation: int) -> Status:
+        limit = self._threshold + self._widening
+        is_spike = abs(innovation) > limit
+        has_lasted, self._was_spike = is_spike and self._was_spike, is_spike
+        if has_lasted:
+            self._widening = min(SPIKE_WIDENING * limit, WIDEST_SPIKE) - self._threshold
+            return Status.SPIKE | Status.WARMING_UP
+        self._widening = self._widening * SPIKE_NARROWING >> 15
+        return Status.SPIKE if is_spike else Status.OK
+
+
+class StuckTest:
+    def __init__(self, after: int, error: int) -> None:
+        self._after, self._error = after, error
+        self._last, self._repeats, self._stuck = 0, 0, False
+
+    @property
+    def stands_still(self) -> bool:
+        return self._repeats >= self._after
+
+    def __call__(self, count: int, innovation: int, driven: bool) -> Status:
+        self._repeats, self._last = self._repeats + 1 if count == self._last else 0, count
+        self._stuck = self.stands_still and (self._stuck or (driven and abs(innovation) > self._error))
+        return Status.STUCK | Status.WARMING_UP if self._stuck else Status.OK
+
+
+class ExcitationTest:
+    def __init__(self, guards: GuardCounts) -> None:
+        self._guards, self._power = guards, 0
+        self._inputs = [MovingMean(guards.mean_shift) for _ in guards.input_step]
+        self._motions = [MovingMean(guards.mean_shift) for _ in guards.spike]
+
+    @property
+    def is_excited(self) -> bool:
+        return self._power > self._guards.least_power
+
+    def is_driven(self, u: list[int]) -> bool:
+        steps = zip(self._inputs, u, self._guards.input_step, strict=True)
+        return not u or any(abs(mean.offset(value)) > step for mean, value, step in steps)
+
+    def follow(self, inputs: list[list[int]], motions: list[int], restart: bool) -> None:
+        guards, power = self._guards, 0
+        drive = [mean.follow(inputs[guards.ages[i]][i], restart) for i, mean in enumerate(self._inputs)]
+        for mean, value, row in zip(self._motions, motions, guards.coupling, strict=True):
+            motion = mean.follow(value, restart)
+            power += motion * (dot(row, drive if guards.coupled else [motion]) >> 15) >> guards.product_shift
+        if not restart:
+            self._power += rounded(power - self._power, guards.power_shift)
+            self._power = min(self._power, guards.most_power)
