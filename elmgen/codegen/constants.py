@@ -119,6 +119,8 @@ def _guards(design: Design) -> Iterator[Constant]:
     yield Constant("spike_narrowing", kept, "the share of that widening which a reading leaves")
     yield Constant("mean_rate", 1 / excitation.window, "a sample's share in a signal's mean")
     yield Constant("power_rate", 1 / (safeguards.POWER_WINDOWS * excitation.window), "and in the mean power")
+    share_rate = 1 / (safeguards.PERSISTENCE_WINDOWS * excitation.window)
+    yield Constant("share_rate", share_rate, "and in the share of samples that were excited")
     yield Constant("power_scale", 1 / excitation.threshold, "1 / the power that excites the plant")
     yield Constant("most_power", safeguards.MOST_POWER, "so that learning soon ends when the excitation does")
     yield Constant("spike", guards.spike, "A larger scaled innovation is a spike", OUTPUTS)

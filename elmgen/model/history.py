@@ -40,6 +40,8 @@ class Sample:
         """It is present, and has not been standing still."""
         self.certainty = np.ones(len(prediction))
         """From 1 for an exact reading, to 0 for one that any value would fit."""
+        self.persistence = 1.0
+        """Of the excitation. It scales the adaptation gain of all but the load."""
 
     @property
     def innovation(self) -> Array:

@@ -25,6 +25,7 @@ class Reference:
         self._sensors = design.sensors and Sensors(design.sensors, design.outputs)
         self._origin = self._outputs.center.copy()
         """Outputs are scaled from here. A position's is its last reading, so it may go anywhere."""
+        self._excitation = design.guards and ExcitationTest(design, design.guards)
         self.reset_history()
 
     def set_learning(self, on: bool) -> None:
@@ -37,7 +38,8 @@ class Reference:
         self._wait = design.warm_up
         self._spike_test = design.guards and SpikeTest(design.guards)
         self._stuck_test = design.guards and StuckTest(design.guards)
-        self._excitation = design.guards and ExcitationTest(design, design.guards)
+        if self._excitation:
+            self._excitation.reset_history()
 
     def step(self, u: ArrayLike, y: ArrayLike, witness: Witness | None = None) -> tuple[Array, Status]:
         """The prediction of y made without it, and the flags. Then the model learns from y."""
@@ -97,9 +99,13 @@ class Reference:
         status |= self._warm_up(status, sample)
         if self._excitation and not (Status.WARMING_UP in status or self._excitation.is_excited(witness)):
             status |= Status.IDLE
-        self.law.correct(sample, status, witness)
         if self._excitation:
-            (self._excitation.restart if Status.WARMING_UP in status else self._excitation.follow)(past)
+            sample.persistence = self._excitation.persistence
+        self.law.correct(sample, status, witness)
+        if self._excitation and Status.WARMING_UP in status:
+            self._excitation.restart(past)
+        elif self._excitation:
+            self._excitation.follow(past, Status.IDLE not in status)
         return self._in_units(sample.prediction), status | (Status.CHANGED if self.law.changed else Status.OK)
 
     def _take_inputs(self, past: History, u: ArrayLike) -> Status:

@@ -18,8 +18,10 @@ SPIKE_WIDENING = 4.0
 SPIKE_NARROWING = 0.01
 POWER_WINDOWS = 2
 """The power is averaged over this many of the excitation's windows."""
-MOST_POWER = 4.0
+MOST_POWER = 128.0
 """In thresholds. Without a cap, learning would go on long after the excitation has ended."""
+PERSISTENCE_WINDOWS = 16
+"""The share of samples that were excited is taken over this many windows."""
 
 
 class Witness(NamedTuple):
@@ -92,7 +94,17 @@ class ExcitationTest:
         n_inputs = len(design.inputs)
         self._delayed = np.array(self._settings.ages or (0,) * n_inputs, int), np.arange(n_inputs)
         self._input_mean, self._motion_mean = np.zeros(n_inputs), np.zeros(len(design.outputs))
+        self._share = 0.0
+        self.reset_history()
+
+    def reset_history(self) -> None:
         self._power = 0.0
+
+    @property
+    def persistence(self) -> float:
+        """Near 1 under lasting excitation. One move cannot tell a change of the plant from a load, so after
+        that alone it is near 0."""
+        return self._share**3
 
     def is_driven(self, past: History) -> bool:
         moves = np.abs(past.inputs[0] - self._input_mean)
@@ -104,7 +116,7 @@ class ExcitationTest:
     def restart(self, past: History) -> None:
         self._input_mean, self._motion_mean = past.inputs[self._delayed], self._motion(past.outputs)
 
-    def follow(self, past: History) -> None:
+    def follow(self, past: History, was_excited: bool) -> None:
         window, coupling = self._settings.window, self._settings.coupling
         drive, motion = (
             past.inputs[self._delayed] - self._input_mean,
@@ -114,3 +126,4 @@ class ExcitationTest:
         self._motion_mean = self._motion_mean + motion / window
         power = motion @ (motion if coupling is None else coupling @ drive) / self._settings.threshold
         self._power = min(self._power + (power - self._power) / (POWER_WINDOWS * window), MOST_POWER)
+        self._share += (was_excited - self._share) / (PERSISTENCE_WINDOWS * window)

@@ -26,8 +26,8 @@ SIGMAS, OVER_THE_PEAK = 4.0, 1.05
 WITHIN_TWO_SIGMA = 0.9545
 LIKE_THE_CONDITION = 100.0
 """By how much less the weights may vary where the condition parameters can do the same."""
-RIDGE = 1e-3
-RESIDUAL_WINDOW = 1.0
+RIDGE = 0.1
+"""Keeps small the changes of weights that the data hardly see, which can make a model unstable."""
 MOST_ROWS = 4000
 
 
@@ -58,7 +58,7 @@ class Training(Trajectory, ABC):
         """`noise` is each sensor's, and `rows` how many the model was fitted to."""
         super().__init__(design, past)
         self.noise, self.rows, self.pinned = noise, rows, pinned
-        self.window = window_near(RESIDUAL_WINDOW * self.time_constant)
+        self.window = window_near(self.time_constant)
         """Of the residual test."""
         self.steps = np.sqrt(np.mean((self.phi @ design.weights) ** 2, axis=0))
         """By how much each output usually changes in a sample."""
@@ -84,8 +84,8 @@ class Training(Trajectory, ABC):
                 mean[:] = np.resize(low_passed(readings, self.window), len(mean))
         return means
 
-    def residual_test(self, learner: Learner, key: Hashable) -> ResidualTest:
-        means = np.abs(self.residual_means(self.innovations(learner, key)))
+    def residual_test(self, innovations: Array) -> ResidualTest:
+        means = np.abs(self.residual_means(innovations))
         threshold = np.maximum(SIGMAS * np.sqrt(np.mean(means**2, axis=0)), OVER_THE_PEAK * means.max(axis=0))
         return ResidualTest(self.window, rounded(np.where(threshold > 0, np.maximum(threshold, 1e-6), 1.0)))
 

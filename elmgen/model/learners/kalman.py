@@ -26,6 +26,7 @@ from elmgen.model.parts import Covariance, Number
 from elmgen.model.requirements import check_array, check_covariance, check_positive, require
 from elmgen.model.safeguards import Witness
 from elmgen.model.scaling import ABSURD
+from elmgen.model.statistics import known_rms
 from elmgen.model.status import Status
 
 if TYPE_CHECKING:
@@ -36,8 +37,17 @@ MAX_SIZE = 128
 """Of the filter's state."""
 SPREADS = {"load": 0.2, "friction": 0.05, "gain": 0.2, "rate": 0.3}
 """The standard deviation of a change, which also bounds the filter's doubt about each parameter."""
+WEIGHTS_SHARE = 0.1
+"""Of the effect of those, in variance, that the weights' spread has."""
+NOISE_RATIOS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
+"""Of the state's noise to the sensor's."""
+AGILITY = 0.3
+"""What a unit of excess adds to the variances in a window, over what the residual test just resolves."""
+MEMORY = 1000.0
+EXCESS_WINDOWS, EXCESS_ECHO = 8, 3.0
+"""The excess's own mean over so many windows counts this much more, so a change is followed to its end."""
 NUDGE = 0.1
-BETA, INITIAL, DRIFT = 1.0, 0.1, 0.1
+LEAST_DOUBT, LEAST_NOISE = 1e-15, 1e-9
 MOST_EXCESS = 1e4
 
 
@@ -132,6 +142,10 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
         yield Constant(
             "agility", float(self.agility), "the same for each unit of excess in the residual test"
         )
+        yield Constant(
+            "excess_rate", 1 / (EXCESS_WINDOWS * self.residual_test.window), "a reading's share in its mean"
+        )
+        yield Constant("excess_echo", EXCESS_ECHO, "how much that mean counts")
         yield Constant("most_excess", MOST_EXCESS, "so that no variance overflows")
         yield Constant("sensor_variance", self.sensor_noise**2, "R", OUTPUTS)
         yield Constant("state_variance", self.state_noise**2, "Q of each newest output", OUTPUTS)
@@ -150,7 +164,7 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
 
     def excess_variance(self) -> Array:
         assert self.residual_test
-        return BETA * self.residual_test.threshold**2 / self.residual_test.window
+        return self.residual_test.threshold**2 / self.residual_test.window
 
     def learned(self, design: Design) -> dict[str, int]:
         return {"condition": design.n_conditions}
@@ -204,47 +218,63 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
 
     @classmethod
     def ladders(cls, training: Training) -> list[dict[str, Ladder]]:
-        """`trust` is the state's noise over the sensor's, and `memory` what drift leaves, in windows."""
-        shared = {
-            "trust": Ladder([0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0], (0.15, 0.45, 0.75)),
-            "agility": Ladder([1.0]),
-            "memory": Ladder([300.0, np.inf], (0.0,)),
-        }
-        forms = [shared, shared | {"weights": Ladder([0.1])}]
+        """`memory` is that of a plant which passes the residual test, in its windows."""
+        shared = {"memory": Ladder([MEMORY, np.inf], (0.0,))}
+        forms = [shared, shared | {"weights": Ladder([WEIGHTS_SHARE])}]
         return forms[: len(cls.stand_ins(training.design))]
 
     @classmethod
     def tuned(cls, training: Training, setting: Setting) -> Self:
-        design, window, n_outputs = training.design, training.window, len(training.design.outputs)
-        spread = condition.each(design, **SPREADS)
-        probe = cls(
-            sensor_noise=rounded(training.noise),
-            state_noise=rounded(setting["trust"] * training.noise),
-            start_noise=rounded(np.hypot(training.noise, training.steps)),
-            band_gain=np.ones(n_outputs),
-            spread=spread,
-            initial_doubt=1e-15,
-            drift=0.0,
-            agility=0.0,
-            residual_test=ResidualTest(window, np.full(n_outputs, 1e3)),
-        )
-        test = training.residual_test(probe, key := (cls.name(), setting["trust"]))
-        # The share of the spreads' variance that would just show in the residual test
-        nudged = probe.replace(initial_condition=NUDGE * spread)
-        shift = training.innovations(nudged, (*key, NUDGE)) - training.innovations(probe, key)
-        effects = np.mean(training.residual_means(shift) ** 2, axis=0) / NUDGE**2
-        resolution = float(np.clip(1 / (np.max(effects / test.threshold**2) + 1e-30), 1e-12, 1.0))
-        memory = setting["memory"]
-        return probe.replace(
+        observer = cls._observer(training)
+        test = training.residual_test(training.innovations(observer, cls.name()))
+        resolution, memory = observer._resolution(training, test), setting["memory"]
+        share = setting.get("weights")
+        return observer.replace(
             residual_test=test,
-            change_threshold=np.full(design.n_conditions, CHANGE_THRESHOLD),
-            weight_spread=training.weight_spread(spread, setting["weights"])
-            if "weights" in setting
-            else None,
-            initial_doubt=float(rounded(max(resolution / memory * INITIAL, 1e-15))),
-            drift=float(rounded(resolution / memory**2 / window * DRIFT)),
-            agility=float(rounded(min(setting["agility"] * resolution / window, 1.0))),
+            change_threshold=np.full(training.design.n_conditions, CHANGE_THRESHOLD),
+            weight_spread=training.weight_spread(observer.spread, share) if share else None,
+            initial_doubt=float(rounded(max(resolution / memory, LEAST_DOUBT))),
+            drift=float(rounded(resolution / memory**2 / test.window)),
+            agility=float(rounded(AGILITY * resolution / test.window)),
         )
+
+    @classmethod
+    def _observer(cls, training: Training) -> Self:
+        """A filter that learns nothing, with the noises from whose state the model forecasts best."""
+        n_outputs = len(training.noise)
+
+        def with_noise(sensor: Array, ratio: float) -> Self:
+            return cls(
+                sensor_noise=rounded(sensor),
+                state_noise=rounded(np.maximum(ratio * sensor, LEAST_NOISE)),
+                start_noise=rounded(np.hypot(sensor, training.steps)),
+                band_gain=np.ones(n_outputs),
+                spread=condition.each(training.design, **SPREADS),
+                initial_doubt=LEAST_DOUBT,
+                drift=0.0,
+                agility=0.0,
+                residual_test=ResidualTest(training.window, np.full(n_outputs, 1e3)),
+            )
+
+        def error(ratio: float) -> float:
+            return training.forecast_error(
+                with_noise(training.noise, ratio), (cls.name(), ratio, "forecasts")
+            )
+
+        ratio = min(NOISE_RATIOS, key=error)
+        # The ratio sets the gain. The innovations then set the size, as for a random walk with that gain.
+        found = known_rms(training.innovations(with_noise(training.noise, ratio), (cls.name(), ratio)))
+        sensor = np.maximum(found * (np.sqrt(ratio**2 + 4) - ratio) / 2, LEAST_NOISE)
+        return with_noise(np.where(found > 0, sensor, training.noise), ratio)
+
+    def _resolution(self, training: Training, test: ResidualTest) -> float:
+        """The share of the spreads' variance that would just show in the residual test."""
+        usual, effects = training.innovations(self, self.name()), np.zeros(len(test.threshold))
+        for kind in SPREADS:
+            nudge = NUDGE * self.spread * condition.each(training.design, **{k: k == kind for k in SPREADS})
+            shift = training.innovations(self.replace(initial_condition=nudge), (self.name(), kind)) - usual
+            effects += np.mean(training.residual_means(shift / NUDGE) ** 2, axis=0)
+        return float(np.clip(1 / (np.max(effects / test.threshold**2) + 1e-30), 1e-12, 1.0))
 
     def with_fallback(self, learner: Learner) -> Self:
         return self.replace(constant_gain=learner)
@@ -274,6 +304,7 @@ class KalmanEstimator(Estimator):
         )
         self._n_states = _n_states(design)
         self._conditions = slice(self._n_states, self._n_states + design.n_conditions)
+        self.mean_excess = 0.0
         self.parameters = settings.first_condition(design).copy()
         self.root = np.zeros((settings.size(design),) * 2)
         self.root[self._conditions, self._conditions] = np.diag(settings.spread)
@@ -312,7 +343,7 @@ class KalmanEstimator(Estimator):
         n_learned = n_learned if self.learning else self._n_states
         if is_informative := np.count_nonzero(sample.informative):
             excess = np.clip(self._test_residuals(sample) ** 2 - 1, 0.0, MOST_EXCESS)
-            self._add_process_noise(n_learned, excess)
+            self._add_process_noise(n_learned, excess, sample.persistence)
         for o in np.flatnonzero(sample.present):
             self._measure(o, sample, n_learned if sample.informative[o] else self._n_states)
         if is_informative and self.learning:
@@ -351,12 +382,16 @@ class KalmanEstimator(Estimator):
         states = np.arange(self._n_states)
         self.root[states, states] = np.tile(self._settings.start_noise, self.design.output_depth)
 
-    def _add_process_noise(self, n: int, excess: float) -> None:
+    def _add_process_noise(self, n: int, excess: float, persistence: float) -> None:
         """To the first n values. No variance grows past its spread, so none winds up."""
         settings, first_weight = self._settings, self._conditions.stop
-        share, noise = min(settings.drift + settings.agility * excess, 1.0), np.zeros(first_weight)
+        assert self._test
+        self.mean_excess += (excess - self.mean_excess) / (EXCESS_WINDOWS * self._test.window)
+        of_load = min(settings.drift + settings.agility * (excess + EXCESS_ECHO * self.mean_excess), 1.0)
+        share, noise = persistence * of_load, np.zeros(first_weight)
+        shares = condition.each(self.design, of_load, share, share, share)
         noise[: len(settings.state_noise)] = excess * settings.excess_variance()
-        noise[self._conditions] = share * np.maximum(
+        noise[self._conditions] = shares * np.maximum(
             settings.spread**2 - self._variances(self._conditions), 0
         )
         lead = min(n, first_weight)

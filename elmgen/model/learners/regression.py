@@ -16,7 +16,7 @@ from elmgen.model.condition import LEAST_FACTOR, split
 from elmgen.model.constants import CONDITIONS, OUTPUTS, Constant, Size
 from elmgen.model.discrete import rounded
 from elmgen.model.features import features, regressor, slots
-from elmgen.model.history import History, Sample, pushed, sane
+from elmgen.model.history import MAX_GAP, History, Sample, pushed, sane
 from elmgen.model.jacobians import Jacobians, sample_slopes, term_slopes
 from elmgen.model.learners.base import CHANGE_THRESHOLD, Estimator, Ladder, Learner, ResidualTest, Setting
 from elmgen.model.parts import Part
@@ -32,9 +32,11 @@ if TYPE_CHECKING:
 
 ANNEALING = 32
 """The adaptation gain falls by e in this many windows of the residual test..."""
-LOAD_ANNEALING = 4
+LOAD_ANNEALING = 16
 LEAST_GAIN = 1 / 256
 """...and at this, learning ends."""
+FORGOTTEN_AFTER = 4
+"""Of the observer's time constants."""
 MAX_OCTAVES = 16
 SMOOTHINGS = (0.0, 0.6, 1.0)
 WORTH_SMOOTHING = 1.02
@@ -62,6 +64,11 @@ class Regression(Learner, frozen=True, kw_only=True):
     def decay(self, design: Design) -> Array:
         """The observer's a = exp(A dt)."""
         raise NotImplementedError
+
+    def settling(self, design: Design) -> int:
+        """Readings after a restart in which the observer forgets its first one, whose noise looks like a load."""
+        pole = float(np.abs(np.linalg.eigvals(self.decay(design))).max())
+        return min(round(FORGOTTEN_AFTER * pole / max(1 - pole, 1e-9)), MAX_GAP)
 
     def dead_zone_of(self, design: Design) -> Array:
         return np.zeros(len(design.outputs)) if self.dead_zone is None else self.dead_zone
@@ -123,6 +130,9 @@ class Regression(Learner, frozen=True, kw_only=True):
         if test := self.residual_test:
             yield Constant("annealing", 1 - 1 / (ANNEALING * test.window), "what a step leaves of the gain")
             yield Constant("load_annealing", 1 - 1 / (LOAD_ANNEALING * test.window), "the same while IDLE")
+            yield Constant(
+                "settling", self.settling(design), "readings in which the observer forgets its first"
+            )
             yield Constant("least_gain", LEAST_GAIN, "the adaptation gain at which learning ends")
         if self.readout:
             shape = ("n_weights", "n_conditions")
@@ -175,7 +185,11 @@ class Regression(Learner, frozen=True, kw_only=True):
         learner = self.replace(
             dead_zone=width if width.any() else None,
             smoothing=min(SMOOTHINGS, key=forecast_error),
-            residual_test=None if training.pinned.keeps_gain else training.residual_test(self, key),
+            residual_test=None
+            if training.pinned.keeps_gain
+            else training.residual_test(
+                innovations[min(self.settling(training.design), len(innovations) // 4) :]
+            ),
         )
         if training.pinned.cold:
             return learner
@@ -203,6 +217,7 @@ class RegressionEstimator(Estimator):
         self._decay, self._load_gain = settings.decay(design), settings.load_gain(design)
         noise = [sensor.noise for sensor in design.sensors] if design.sensors else 0.0
         self._noise_variance = (noise / Scaling(design.outputs).half_range) ** 2
+        self._settling_time = settings.settling(design) if settings.residual_test else 0
         self.gains = [0.0, 0.0]
         """The adaptation gains: of all the weights, and of the load."""
         self._readout_at, self._readout_sums = 0, np.zeros(design.n_conditions)
@@ -222,6 +237,8 @@ class RegressionEstimator(Estimator):
         self.observer_error = sample.innovation
         if Status.WARMING_UP in status:
             self._restart()
+        elif self._settling:
+            self._settling -= bool(np.count_nonzero(sample.informative))
         elif self.learning and np.count_nonzero(sample.informative):
             self._adapt(sample, Status.IDLE in status)
             self._read_out(witness)
@@ -275,6 +292,7 @@ class RegressionEstimator(Estimator):
 
     def _restart(self) -> None:
         self.observer_error = np.zeros(len(self.design.outputs))
+        self._settling = self._settling_time
 
     def _base(self, past: History) -> Array | float:
         return 0.0 if self.design.static else past.outputs[0]
@@ -285,7 +303,7 @@ class RegressionEstimator(Estimator):
             fading = 1 - 1 / ((LOAD_ANNEALING if is_idle else ANNEALING) * self._test.window)
             excess = min(self._test_residuals(sample) - 1, 1.0)
             gain = self.gains[is_idle] = max(fading * self.gains[is_idle], excess, LEAST_GAIN)
-            gain -= LEAST_GAIN
+            gain = (gain - LEAST_GAIN) * (1.0 if is_idle else sample.persistence)
         # The model's error adds up over a gap.
         error = gain * sample.informative * sample.innovation / (1 + self.gap)
         if is_idle:
