@@ -109,6 +109,7 @@ def _guards(scales: Scales) -> Iterator[Integers]:
     yield Integers("widest_spike", thresholds.WIDEST_SPIKE, "so that a saturated innovation is always one")
     yield Integers("mean_shift", guards.mean_shift, "log2 of the samples in a signal's mean")
     yield Integers("power_shift", guards.power_shift, "and in the mean power")
+    yield Integers("share_shift", guards.share_shift, "and in the share of samples that were excited")
     yield Integers("product_shift", guards.product_shift, "keeps the outputs' powers within 30 bits")
     yield Integers("least_power", guards.least_power, "more excites the plant")
     yield Integers("most_power", guards.most_power, "so that learning soon ends when the excitation does")
@@ -130,6 +131,7 @@ def _detection(scales: Scales) -> Iterator[Integers]:
         yield Integers("window_shift", test.window_shift, "log2 of the readings in the mean innovation")
         yield Integers("annealing_shift", excited, "log2 of the steps in which the gain falls by e")
         yield Integers("load_annealing_shift", idle, "the same while IDLE")
+        yield Integers("settling", scales.settling, "readings in which the observer forgets its first")
         yield Integers("least_gain", thresholds.LEAST_GAIN, "the adaptation gain at which learning ends")
         meaning = "The most that noise makes of the residual sum"
         yield table("residual_threshold", test.thresholds, meaning, OUTPUTS, WIDE)

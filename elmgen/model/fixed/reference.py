@@ -37,6 +37,7 @@ class IntegerReference:
         self.measured = [o for o, output in enumerate(design.outputs) if output.measured]
         self._gain = scales.residual_test and AdaptationGain(scales.residual_test)
         self._change_test = scales.readout and ChangeTest(scales.readout, self.law.columns)
+        self._excitation = scales.guards and ExcitationTest(scales.guards)
         self._warm_up = design.warm_up
         self.reset_history()
 
@@ -47,13 +48,14 @@ class IntegerReference:
         self._innovations: History = [[0] * n] * design.output_depth
         self.has_read, self.gaps, self._remainders = [False] * n, [0] * n, [0] * n
         self._has_input, self._wait = False, self._warm_up
-        self._excitation = guards and ExcitationTest(guards)
+        if self._excitation:
+            self._excitation.reset_history()
         if guards:
             self._spike_tests = [SpikeTest(threshold) for threshold in guards.spike]
             self._stuck_tests = [StuckTest(guards.stuck_after, error) for error in guards.stuck_error]
         if self._gain:
             self._gain.reset_history()
-        self.law.restart()
+        self._restart()
 
     def step(self, u: list[int], y: list[int]) -> tuple[list[int], Status]:
         """The prediction of y made without it, and the flags. Then the model learns from y."""
@@ -133,7 +135,9 @@ class IntegerReference:
 
         self.law.observer_error = [(256 * s.innovation - s.remainder) * s.present for s in samples]
         if is_warming_up:
-            self.law.restart()
+            self._restart()
+        elif self._settling:
+            self._settling -= any(sample.informative for sample in samples)
         elif self.learning and any(sample.informative for sample in samples):
             self._adapt(samples, Status.IDLE in status)
         plain = [
@@ -146,9 +150,15 @@ class IntegerReference:
             self._excitation.follow(self.inputs, self._motions(), is_warming_up)
         return status | Status.CHANGED if self._change_test and self._change_test.changed else status
 
+    def _restart(self) -> None:
+        self.law.restart()
+        self._settling = self.scales.settling
+
     def _adapt(self, samples: list[Sample], is_idle: bool) -> None:
         told = [sample.innovation if sample.informative else None for sample in samples]
         gain = self._gain(told, is_idle) if self._gain else 1 << GAIN_BITS
+        if self._gain and self._excitation and not is_idle:
+            gain = gain * self._excitation.persistence >> GAIN_BITS
         if gain:
             # The model's error adds up over a gap.
             errors, gains = [error or 0 for error in told], [gain // (1 + gap) for gap in self.gaps]

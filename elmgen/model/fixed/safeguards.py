@@ -1,6 +1,6 @@
 """The integer reference's safeguards. They decide as those of model/safeguards.py do."""
 
-from elmgen.model.fixed.arithmetic import LARGEST, clamped, dot, rounded
+from elmgen.model.fixed.arithmetic import GAIN_BITS, LARGEST, clamped, dot, rounded
 from elmgen.model.fixed.thresholds import SPIKE_NARROWING, SPIKE_WIDENING, WIDEST_SPIKE, GuardCounts
 from elmgen.model.status import Status
 
@@ -52,13 +52,23 @@ class StuckTest:
 
 class ExcitationTest:
     def __init__(self, guards: GuardCounts) -> None:
-        self._guards, self._power = guards, 0
+        self._guards, self._share = guards, 0
+        self.reset_history()
+
+    def reset_history(self) -> None:
+        guards, self._power = self._guards, 0
         self._inputs = [MovingMean(guards.mean_shift) for _ in guards.input_step]
         self._motions = [MovingMean(guards.mean_shift) for _ in guards.spike]
 
     @property
     def is_excited(self) -> bool:
         return self._power > self._guards.least_power
+
+    @property
+    def persistence(self) -> int:
+        """In Q14."""
+        share = self._share >> 16
+        return (share * share >> GAIN_BITS) * share >> GAIN_BITS
 
     def is_driven(self, u: list[int]) -> bool:
         steps = zip(self._inputs, u, self._guards.input_step, strict=True)
@@ -71,5 +81,6 @@ class ExcitationTest:
             motion = mean.follow(value, restart)
             power += motion * (dot(row, drive if guards.coupled else [motion]) >> 15) >> guards.product_shift
         if not restart:
+            self._share += (self.is_excited << GAIN_BITS + 16) - self._share >> guards.share_shift
             self._power += rounded(power - self._power, guards.power_shift)
             self._power = min(self._power, guards.most_power)

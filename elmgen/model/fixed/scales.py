@@ -35,6 +35,7 @@ TOP_BITS = WEIGHT_BITS - 16
 FINEST_WEIGHT_BITS = 22
 LARGEST_ZOOM = 2048.0
 """Finer counts would be lost in a float32 reading."""
+USUAL_NOISE = 0.01
 USUAL_GAIN = 1 / 8
 """Of an adaptation gain that anneals."""
 LONGEST_RUN = 15
@@ -110,13 +111,13 @@ class Scales:
         self.leaks = gains.leaks(design)
         self.filters = isinstance(law, LeastSquares) and law.filters_features
         self.gain, self.load_gain = gains.gain_of(design, self.reaches, bits), gains.load_gain(design, bits)
-        if demands.noise is not None:
-            usual = min(thresholds.counts(demands.noise * zooms, 3))
-            self.gain = gains.refined(self.gain, usual * (USUAL_GAIN if law.residual_test else 1.0))
+        usual = min(thresholds.counts((USUAL_NOISE if demands.noise is None else demands.noise) * zooms, 3))
+        self.gain = gains.refined(self.gain, usual * (USUAL_GAIN if law.residual_test else 1.0))
         self.dead_zone = thresholds.counts(law.dead_zone_of(design) * zooms, 0)
         self.smoothing = round(law.smoothing * 2**14)
         self.guards = thresholds.guards(design, zooms)
         self.residual_test = thresholds.residual_test(law, zooms)
+        self.settling = law.settling(design) if law.residual_test else 0
         self.readout = thresholds.readout(law, zooms, bits)
 
     def _difference_gain(self, slot: Slot) -> Factor | None:
@@ -179,7 +180,7 @@ def _demands(design: Design) -> Demands:
 def precision(design: Design, demands: Demands) -> Precision:
     """Saved states depend on this rule, those of version 1 designs too."""
     zooms = _zooms(design)
-    largest, innovation, noise = float(np.abs(design.weights * zooms).max()), 0.5, 0.01
+    largest, innovation, noise = float(np.abs(design.weights * zooms).max()), 0.5, USUAL_NOISE
     if demands.spike is not None and demands.noise is not None:
         innovation = min(float((np.minimum(demands.spike, 30 * demands.noise) * zooms).max()), innovation)
         noise = float((demands.noise * zooms).min())

@@ -38,6 +38,7 @@ class GuardCounts(NamedTuple):
     product_shift: int
     """Keeps the sum of the outputs' powers within 30 bits."""
     power_shift: int
+    share_shift: int
     least_power: int
     most_power: int
 
@@ -89,6 +90,7 @@ def guards(design: Design, zooms: Array) -> GuardCounts | None:
         coupled=excitation.coupling is not None,
         product_shift=product_shift,
         power_shift=power_shift,
+        share_shift=shift_for(safeguards.PERSISTENCE_WINDOWS * excitation.window),
         least_power=round(least),
         most_power=round(min(safeguards.MOST_POWER * least, 2**29)),
     )
