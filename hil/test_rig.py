@@ -1,18 +1,22 @@
 """What every rig has to do, real or emulated. These tests turn the motor, within its rig file's limits."""
 
+import io
 import time
 
 import numpy as np
 import pytest
+from rich.console import Console
 
 from elmgen.api.running import record, run_hil
 from elmgen.data.sources import load_dataset
 from elmgen.hil.connection import connect
 from elmgen.hil.rig_feed import CutOffError, RigFeed
 from elmgen.model import file
+from elmgen.model.parts import Signal, Term
 from elmgen.targets.boards import load_board
 from elmgen.targets.firmware import Firmware
 from hil.bench import UNO_RIG, need_emulator, speed_design
+from tests.designs import make_design
 
 
 @pytest.fixture(scope="module")
@@ -56,3 +60,17 @@ def test_a_design_in_fixed_point_learns_on_the_rig_bit_for_bit(tmp_path, learner
     assert (run.ok, run.compared, run.overruns) == (True, 200, 0)
     assert (run.worst_prediction, run.worst_weight) == (0, 0)
     assert np.abs(file.load(tmp_path / "new.json").weights - design.weights).max() > 1e-3
+
+
+def test_a_soft_sensor_runs_on_a_rig_that_lacks_the_real_one(tmp_path):
+    need_emulator(load_board("uno"))
+    plain = speed_design()
+    design = make_design("lyapunov", n_outputs=2, n_hidden=2, soft=True).replace(
+        inputs=plain.inputs,
+        outputs=(*plain.outputs, Signal("torque", -1.0, 1.0, "N m", measured=False)),
+        regressor=(Term("speed", 1), Term("torque", 1), Term("voltage", 1)),
+    )
+    screen = Console(file=io.StringIO(), force_terminal=True, width=80)
+    run = run_hil(design, tmp_path, rig=UNO_RIG, emulate=True, samples=100, console=screen)
+    assert (run.ok, run.compared, list(run.error)) == (True, 100, ["speed"])
+    assert "torque predicted [N m]" in (tmp_path / "run.csv").read_text()

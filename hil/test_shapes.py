@@ -13,6 +13,8 @@ from tests.hil.lines import all_steps
 SHAPES = {
     "no inputs": {"learner": "oselm", "n_inputs": 0, "n_outputs": 3, "n_hidden": 3},
     "a sample larger than an Uno's buffer": {"learner": "lyapunov", "n_inputs": 15, "n_outputs": 2},
+    "the full kalman": {"learner": "kalman", "n_hidden": 3},
+    "the small kalman on an angle": {"learner": "kalman", "small": True, "wrap": True, "lags": 2},
     "float64": {"learner": "lyapunov", "n_outputs": 2, "coupled": True, "number": "float64"},
 }
 

@@ -21,6 +21,7 @@ class Tick(NamedTuple):
     t: float
     dt: float
     y: Array
+    """NaN for an output that has no sensor."""
     predicted: Array
     """The chip's prediction of y, made without it."""
     flags: Status

@@ -6,8 +6,10 @@ from typing import Protocol
 
 import numpy as np
 
-from elmgen.data.record import Record
+from elmgen.arrays import Array
+from elmgen.data.record import Channel, Record
 from elmgen.data.sources import check_units, data_for
+from elmgen.data.wrapping import wrapped
 from elmgen.errors import InputError
 from elmgen.hil.chip import Chip
 from elmgen.hil.controller import Controller, Tick, command_from
@@ -74,7 +76,8 @@ class ClosedLoop:
             [channel.name for channel in side] for side in (self._plant.inputs, self._plant.outputs)
         )
         wanted_inputs, wanted_outputs = ([s.name for s in side] for side in (design.inputs, design.outputs))
-        if not inputs or sorted(inputs) != sorted(wanted_inputs) or not set(wanted_outputs) <= set(outputs):
+        measured = {output.name for output in design.outputs if output.measured}
+        if not inputs or sorted(inputs) != sorted(wanted_inputs) or not measured <= set(outputs):
             raise InputError(
                 f"a controller needs a plant with inputs, and a design of that plant. {self.source} takes "
                 f"{inputs} and gives {outputs}; the design takes {wanted_inputs} and gives {wanted_outputs}."
@@ -82,24 +85,33 @@ class ClosedLoop:
         if design.input_lag == 0:
             raise InputError("the design has a direct term, which a closed loop cannot supply in time.")
         self._to_plant = [wanted_inputs.index(name) for name in inputs]
-        self._from_plant = [outputs.index(name) for name in wanted_outputs]
+        self._from_plant = [[*outputs, name].index(name) for name in wanted_outputs]
+        """An unmeasured output that the plant lacks comes after all that it has."""
+        sensed = (*self._plant.outputs, Channel(""))
         driven = [self._plant.inputs[inputs.index(name)] for name in wanted_inputs]
-        check_units(design, self.source, [*driven, *(self._plant.outputs[i] for i in self._from_plant)])
+        check_units(design, self.source, [*driven, *(sensed[i] for i in self._from_plant)])
         self._limits = np.array([channel.limits for channel in driven]).T
 
     def run(self, link: Link, deliver: Deliver) -> None:
         chip, plant, dt = Chip(link, self._design), self._plant.start(self._seed), self._design.dt
-        u = np.clip(0.0, *self._limits)
+        u, has_sensor = np.clip(0.0, *self._limits), [output.measured for output in self._design.outputs]
         for k in range(self.samples):
-            t, y = round(k * dt, 12), plant.read()[self._from_plant]
+            t, y = round(k * dt, 12), self._as_sensed(plant.read())
             ((predictions, flags),) = chip.steps(u[None], y[None])
             rows = self.layout.empty(1)
             rows["t"], rows["u"], rows["y"], rows["predicted"], rows["flags"] = t, u, y, predictions, flags
-            tick = Tick(t, dt, y.copy(), predictions[0].astype(float), Status(int(flags[0])))
+            known = np.where(has_sensor, y, np.nan)
+            tick = Tick(t, dt, known, predictions[0].astype(float), Status(int(flags[0])))
             u = np.clip(command_from(self._controller, tick, len(u)), *self._limits)
             rows["signals"] = np.hstack([u, y])
             deliver(rows)
             plant.advance(u[self._to_plant])
+
+    def _as_sensed(self, outputs: Array) -> Array:
+        y = np.append(outputs, np.nan)[self._from_plant]
+        for o, output in enumerate(self._design.outputs):
+            y[o] = wrapped(y[o], *output.wrap) if output.wrap else y[o]
+        return y
 
 
 def _first_rows(records: Sequence[Record], count: int | None) -> list[Record]:

@@ -67,6 +67,7 @@ class RigFeed:
         """Samples that the chip was too busy to take, and samples that it took but that never arrived."""
         self._rig, self._design = rig, design
         self._columns = rig.columns_for(design) if design else []
+        self._on_rig = [name in rig.units for name in outputs]
         random_state = int(np.random.default_rng(seed).integers(1, 2**32))
         self._plan = _PLAN.pack(
             self.samples, controlled, random_state, *rig.excitation_range, *rig.excitation_holds
@@ -153,7 +154,7 @@ class RigFeed:
         if self._design:
             n_inputs = len(self._design.inputs)
             rows["u"] = self._last_row[self._columns[:n_inputs]]
-            rows["y"] = sample["signals"][self._columns[n_inputs:]]
+            rows["y"] = np.where(self._on_rig, sample["signals"][self._columns[n_inputs:]], np.nan)
             for field in ("predicted", "flags", "step_us"):
                 rows[field] = sample[field]
         self._next_index, self._next_count = index + 1, message.sequence + 1

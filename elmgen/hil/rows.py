@@ -42,6 +42,11 @@ class Layout:
         ]
         return np.zeros(count, fields)
 
+    def unit_of(self, name: str) -> str:
+        """An unmeasured output need not be among the signals that are logged."""
+        outputs = self.design.outputs if self.design else ()
+        return ({output.name: output.unit for output in outputs} | dict(self.units))[name]
+
     @property
     def fields(self) -> list[str]:
         learning = ["predicted", "flags", *(["step_us"] if self.from_rig else [])]

@@ -55,7 +55,8 @@ class LiveView:
 
     def _chart(self, rows: Rows, name: str, width: int) -> Text:
         layout = self._feed.layout
-        measured = rows["signals"][:, list(layout.units).index(name)].astype(float)
+        values, names = (rows["y"], layout.outputs) if layout.design else (rows["signals"], layout.units)
+        measured = values[:, list(names).index(name)].astype(float)
         title = Text.assemble(f"{name}: ", ("measured", MEASURED))
         is_unread = layout.design and np.isnan(measured).all()
         traces = [] if is_unread else [(interpolated(measured[:, None])[:, 0], MEASURED)]
@@ -66,7 +67,7 @@ class LiveView:
             if name in (errors := rms_errors(layout.design, rows["y"], rows["predicted"])):
                 title.append(f", RMS error {errors[name]:.3g}")
         scale = traces[0][0]
-        title.append(f", from {scale.min():.4g} to {scale.max():.4g} {layout.units[name]}")
+        title.append(f", from {scale.min():.4g} to {scale.max():.4g} {layout.unit_of(name)}")
         return Text("\n").join([title, *braille_chart(traces, width, CHART_LINES)])
 
 

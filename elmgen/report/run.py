@@ -4,6 +4,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from elmgen.data.wrapping import shortest
 from elmgen.hil.rows import Layout, Rows
 from elmgen.hil.run import Run
 from elmgen.report.page import Section, write_page
@@ -48,10 +49,13 @@ def plot_run(rows: Rows, layout: Layout) -> Figure:
         plot = next(plots)
         plot.plot(*outline(t, y), color=MEASURED, linewidth=1.6, label="measured")
         plot.plot(*outline(t, predicted), color=MODEL, linewidth=0.7, label="predicted on the chip")
-        plot.set_ylabel(label(name, layout.units[name]))
+        plot.set_ylabel(label(name, layout.unit_of(name)))
         plot = next(plots)
-        plot.plot(*outline(t, y - predicted), color=ALERT, linewidth=0.6)
-        plot.set_ylabel(label("error", layout.units[name]))
+        error, wrap = y - predicted, layout.design and layout.design.outputs[index].wrap
+        plot.plot(
+            *outline(t, shortest(error, wrap[1] - wrap[0]) if wrap else error), color=ALERT, linewidth=0.6
+        )
+        plot.set_ylabel(label("error", layout.unit_of(name)))
     for name, plot in zip(inputs, plots, strict=True):
         values = rows["signals"][:, list(layout.units).index(name)]
         plot.plot(*outline(t, values), color=MEASURED, linewidth=1, drawstyle="steps-post")

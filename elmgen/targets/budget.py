@@ -5,6 +5,7 @@ from pathlib import Path
 
 from elmgen.errors import CheckError, InputError
 from elmgen.model.design import Design
+from elmgen.model.fixed.scales import Scales
 from elmgen.model.parts import GaussianLayer
 from elmgen.targets.boards import load_board
 from elmgen.targets.cycles.profile import profile
@@ -78,8 +79,6 @@ def format_obstacle(design: Design) -> str | None:
     """What keeps the design from its number format on any board."""
     try:
         if design.number == "fixed":
-            from elmgen.model.fixed.scales import Scales
-
             Scales(design)
     except InputError as error:
         return str(error)
@@ -90,5 +89,5 @@ def _operations(design: Design) -> int:
     """Multiply-adds of the network, the safeguards, any integral over a reading, and the learner."""
     unit = 14 if isinstance(design.hidden, GaussianLayer) else 4
     network = design.hidden.weights.size + unit * design.n_hidden + design.weights.size
-    signals = 12 * len(design.inputs) + (24 + 450 * bool(design.sensors)) * len(design.outputs)
+    signals = 12 * len(design.inputs) + (36 + 450 * bool(design.sensors)) * len(design.outputs)
     return network + signals + design.law.operations(design)

@@ -58,9 +58,10 @@ def estimate(firmware: Firmware) -> Footprint:
     history = design.input_depth * n_inputs + design.output_depth * n_outputs
     state = design.weights.size + kept + history + n_inputs + 8 * n_outputs
     constants = design.weights.size + kept + design.hidden.weights.size + design.n_hidden
+    working += (40 + design.n_features) * bool(design.sensors)
     return Footprint(
         flash=7500 + 150 * len(design.regressor) + real * (constants + 4 * n_inputs + 12 * n_outputs),
-        variables=line + 70 + real * state,
+        variables=line + 58 + real * state,
         stack=board.stack_margin + 175 + real * (working + n_inputs + 10 * n_outputs),
     )
 

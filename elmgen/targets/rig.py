@@ -71,10 +71,15 @@ class Rig:
         return max(1, round(seconds / self.period))
 
     def columns_for(self, design: Design) -> list[int]:
-        """Where each of the design's inputs, then each output, stands in a row."""
+        """Where each of the design's inputs, then each output, stands in a row.
+
+        The C ignores the reading of an unmeasured output, so one that the rig lacks gets the first sensor's.
+        """
         again = "Record a log on this rig, and design from that"
         for signal in design.inputs + design.outputs:
             offered = list(self.units)[signal in design.outputs :]
+            if signal.name not in offered and not signal.measured:
+                continue
             if signal.name not in offered:
                 raise self.fault(
                     f"the design needs {signal.name!r}; the rig has {', '.join(offered)}. {again}"
@@ -90,7 +95,11 @@ class Rig:
             )
         if design.input_lag == 0:
             raise self.fault(f"the design has a direct term, but a drive acts on later readings. {again}")
-        return [list(self.units).index(signal.name) for signal in design.inputs + design.outputs]
+        columns = {name: column for column, name in enumerate(self.units)}
+        return [
+            columns.get(signal.name) or int(signal in design.outputs)
+            for signal in design.inputs + design.outputs
+        ]
 
     def fault(self, complaint: str) -> InputError:
         return InputError(f"{self.path}: {complaint}.")

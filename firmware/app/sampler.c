@@ -11,8 +11,8 @@ enum { EXCITATION, CONTROLLER };
 
 /* A row of the log: the drive from this sample on, then the readings. */
 #define N_COLUMNS (1u + RIG_N_SENSORS)
-#define LESSON_BYTES (PREDICTION_BYTES + 2u * sizeof(uint16_t))
-#define SAMPLE_BYTES (HEADER_BYTES + sizeof(uint32_t) + N_COLUMNS * sizeof(float) + LESSON_BYTES)
+#define RESULT_BYTES (PREDICTION_BYTES + 2u * sizeof(uint16_t))
+#define SAMPLE_BYTES (HEADER_BYTES + sizeof(uint32_t) + N_COLUMNS * sizeof(float) + RESULT_BYTES)
 
 static uint8_t driver;
 static uint16_t taken;
@@ -76,7 +76,7 @@ uint16_t sampler_count(void)
 
 /* Steps the model while `row` is still the last sample's. Writes the prediction, the flags and the
  * step's microseconds. */
-static void learn(bool history_is_broken, const float *readings, uint8_t *lesson)
+static void learn(bool history_is_broken, const float *readings, uint8_t *result)
 {
 #if HAS_DESIGN
     static const uint8_t columns[MODEL_N_INPUTS + MODEL_N_OUTPUTS] = RIG_MODEL_COLUMNS;
@@ -95,11 +95,11 @@ static void learn(bool history_is_broken, const float *readings, uint8_t *lesson
 
     const uint32_t us = (uint32_t)(uint16_t)(after.ticks - before.ticks) * RIG_TICK_US + after.us - before.us;
     const uint16_t step_us = us < UINT16_MAX ? (uint16_t)us : UINT16_MAX;
-    (void)PUT(PUT(PUT(lesson, prediction), flags), step_us);
+    (void)PUT(PUT(PUT(result, prediction), flags), step_us);
 #else
     (void)history_is_broken;
     (void)readings;
-    memset(lesson, 0, LESSON_BYTES);
+    memset(result, 0, RESULT_BYTES);
 #endif
 }
 
@@ -128,7 +128,7 @@ void sampler_take(uint32_t index, bool after_overrun, const float *readings)
 
     /* The excitation does not wait for the step, so the plant is the same with any design or none. */
     float drive = driver == EXCITATION ? rig_drive(next_excitation()) : 0.0f;
-    learn(index == 0u || after_overrun, readings, &message[SAMPLE_BYTES - LESSON_BYTES]);
+    learn(index == 0u || after_overrun, readings, &message[SAMPLE_BYTES - RESULT_BYTES]);
     if (driver == CONTROLLER) {
         drive = rig_drive(ask_controller(index, readings));
     }

@@ -1,42 +1,65 @@
 import json
+import re
 
 import msgspec
 import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+from elmgen import emit
 from elmgen.cli.main import app
 from elmgen.codegen.tuning import SMALLEST
 from elmgen.model.file import save
+from elmgen.model.learners.base import ResidualTest
 from elmgen.model.reference import Reference
 from elmgen.model.status import PAUSES_LEARNING, Status
 from elmgen.targets.boards import load_board
-from elmgen.targets.cycles.profile import best_tuning, profile
+from elmgen.targets.cycles.profile import best_tuning, learning_costs, profile, warmed_up
 from elmgen.targets.cycles.workload import workload
+from elmgen.targets.firmware import Firmware
 from tests.codegen.options import DESIGNS
-from tests.designs import make_design
+from tests.designs import LEARNERS, make_design
 from tests.needs import need_tool
 
 M4 = "nucleo-f446re"
 GROWING = make_design(lags=40).replace(weights=np.full((87, 1), 0.002))
-BRIEF = make_design(n_inputs=0, lags=5)
-BRIEF = BRIEF.replace(guards=msgspec.structs.replace(BRIEF.guards, hold=1))
 
 
-@pytest.mark.parametrize("design", [*DESIGNS, GROWING, BRIEF], ids=str)
-def test_the_workload_makes_any_design_learn_and_then_meet_faults(design):
+@pytest.mark.parametrize("design", [*DESIGNS, GROWING, make_design(n_inputs=0, lags=5)], ids=str)
+def test_no_safeguard_objects_to_the_routine_samples_and_faults_follow(design):
     work = workload(design)
     model = Reference(work.design)
-    _, routine, _, unusual = ([model.step(*sample)[1] for sample in part] for part in work[1:])
-    assert not any(status & PAUSES_LEARNING for status in routine)
+    _, routine, unusual = ([model.step(*sample)[1] for sample in part] for part in work[1:])
+    assert not any(status & PAUSES_LEARNING & ~Status.IDLE for status in routine)
     assert any(Status.BAD_SAMPLE in status for status in unusual)
+
+
+@pytest.mark.parametrize("number", ["float32", "fixed"])
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_the_timed_steps_learn_however_high_the_thresholds(learner, number):
+    need_tool("arm-none-eabi-gcc")
+    design = make_design(learner, number=number)
+    excitation = msgspec.structs.replace(design.guards.excitation, window=1024, threshold=0.1)
+    design = design.replace(
+        guards=msgspec.structs.replace(design.guards, excitation=excitation),
+        learner=design.law.replace(residual_test=ResidualTest(256, np.array([0.1]))),
+    )
+    work = workload(design)
+    chip = warmed_up(work, load_board(M4), None)
+    before = chip.weights
+    cycles = [cost.cycles for cost in learning_costs(chip, work.routine)]
+    assert (chip.weights != before).all()
+    assert len(cycles) >= 0.75 * len(work.routine)
+    assert min(cycles) > 0.85 * max(cycles)
 
 
 def test_a_profile_adds_up():
     need_tool("arm-none-eabi-gcc")
-    design = make_design("oselm", guards=False, smoothing=0.0)
+    design = make_design("oselm", guards=False, smoothing=0.0, cold=True)
     found, n = profile(design, M4), design.n_features
-    assert found.ram == 4 * (2 + n + n + n * (n - 1) // 2) + 8  # history, weights, D, U; counters and flags
+    assert (
+        found.ram == 4 * (3 + n + n + n * (n - 1) // 2) + 12
+    )  # history, e, weights, D, U; counters and flags
     multiply_adds = 3 * n * (n - 1) // 2
     assert 2 * multiply_adds < found.instructions < found.mean_cycles < found.worst_cycles
     assert found.share_of_period * found.highest_rate_hz == pytest.approx(1 / design.dt)
@@ -47,10 +70,12 @@ def test_a_profile_adds_up():
 @pytest.mark.parametrize("flag", ["-Og", "-ffp-contract=fast"])
 def test_a_step_costs_the_same_under_the_usual_flags_of_an_ide(flag):
     need_tool("arm-none-eabi-gcc")
-    design, board = make_design("lyapunov"), load_board(M4)
-    assert profile(design, msgspec.structs.replace(board, flags=(*board.flags, flag))) == profile(
-        design, board
-    )
+    board = load_board(M4)
+    ide = msgspec.structs.replace(board, flags=(*board.flags, flag))
+    design = make_design("lyapunov", monitor=False)
+    assert profile(design, ide) == profile(design, board)
+    design = make_design("lyapunov")  # at -Og, GCC addresses the readout's weight with one more instruction
+    assert profile(design, ide).worst_cycles - profile(design, board).worst_cycles in (0, 1)
 
 
 def test_each_goal_gets_the_better_tuning():
@@ -59,6 +84,21 @@ def test_each_goal_gets_the_better_tuning():
     fast, small = (profile(design, M4, best_tuning(design, M4, goal)) for goal in ("speed", "size"))
     assert fast.mean_cycles < small.mean_cycles
     assert small.flash < fast.flash
+
+
+@pytest.mark.parametrize("package", [None, "arduino"])
+@pytest.mark.parametrize("learner", ["filtered", "kalman"])
+def test_only_a_board_and_speed_bring_in_the_tuned_kernels(tmp_path, learner, package):
+    need_tool("arm-none-eabi-gcc")
+
+    def tuned(**options):
+        files = emit(make_design(learner), tmp_path, package=package, **options)
+        texts = [path.read_text() for path in files if path.name == "model.c"]
+        return {bool(re.search("pragma|asm", text, re.IGNORECASE)) for text in texts}
+
+    assert tuned() == tuned(board=M4, optimize="size") == {False}
+    assert tuned(board=M4) == {True}
+    assert "__asm__" in Firmware(load_board(M4), make_design(learner)).generated_files()["model.c"]
 
 
 def test_a_chip_with_no_floating_point_unit_gets_the_plain_source():

@@ -4,12 +4,15 @@ import csv
 import io
 import json
 import runpy
+import shutil
 
 import numpy as np
 import pytest
 from rich.console import Console
 
 from elmgen.api.running import run_hil
+from elmgen.codegen.render import render
+from elmgen.codegen.tuning import HOST
 from elmgen.errors import InputError
 from elmgen.hil.connection import connect
 from elmgen.model import file
@@ -18,7 +21,7 @@ from elmgen.model.replay import step_inputs
 from elmgen.native.identifier import Identifier
 from elmgen.report.live import braille_chart
 from elmgen.targets.boards import load_board
-from elmgen.targets.build import build
+from elmgen.targets.build import build, prepare
 from elmgen.targets.emulator import emulating
 from elmgen.targets.firmware import Firmware, firmware_for
 from hil.bench import UNO_RIG, elmgen, speed_design
@@ -42,10 +45,83 @@ def test_the_command_records_the_run_and_saves_what_was_learned(tmp_path):
     assert (result["ok"], result["samples"], result["compared"]) == (True, 700, 700)
     assert all((tmp_path / path).stat().st_size for path in result["files"])
 
-    record, identifier = make_record(design, 900)[:700], Identifier(design)
+    record, identifier = make_record(design, 900)[:700], Identifier(design, render(design, HOST))
     expected = identifier.run(step_inputs(design, record.u), record.y)
     np.testing.assert_allclose(table(tmp_path / "run")[:, 5:7], expected.predictions, rtol=1e-6)
     np.testing.assert_array_equal(file.load(tmp_path / "new.json").weights, identifier.weights)
+
+
+@pytest.mark.parametrize("small", [False, True])
+def test_a_learned_kalman_design_starts_where_the_chip_is(tmp_path, small):
+    design = make_design("kalman", small=small)
+    log = write_log(tmp_path / "log.csv", design, 600)
+    assert run_hil(design, tmp_path, board="host", log=log, learned=tmp_path / "new.json").ok
+    record, taught, resumed = (
+        make_record(design, 600),
+        Identifier(design, render(design, HOST)),
+        Identifier(tmp_path / "new.json"),
+    )
+    taught.run(step_inputs(design, record.u), record.y)
+    assert abs(taught.condition().gain.value[0] - 1) > 0.01
+    for found, expected in zip(resumed.condition(), taught.condition(), strict=True):
+        np.testing.assert_allclose(found.value, expected.value, rtol=1e-5)
+    np.testing.assert_array_equal(resumed.weights, taught.weights)
+
+
+def test_what_a_version_1_design_has_learned_is_another_design(tmp_path):
+    design = file.load(ROOT / "tests" / "model" / "version-1.json")
+    log = write_log(tmp_path / "log.csv", design, 300)
+    assert run_hil(design, tmp_path, board="host", log=log, learned=tmp_path / "new.json").ok
+    assert design.origin
+    assert file.load(tmp_path / "new.json").origin is None
+
+
+def test_firmware_of_the_first_protocol_is_told_to_flash_again(tmp_path, monkeypatch):
+    firmware = Firmware(load_board("host"), speed_design())
+    flags, sources = prepare(firmware, tmp_path)
+    app = shutil.copytree(ROOT / "firmware" / "app", tmp_path / "app")
+    (app / "protocol.h").write_text((app / "protocol.h").read_text().replace("VERSION 2u", "VERSION 1u"))
+    older = [app / path.name if path.name == "app.c" else path for path in sources]
+    monkeypatch.setattr("elmgen.targets.build.prepare", lambda *_: (flags, older))
+    with emulating(build(firmware, tmp_path)) as port:
+        message = "another release of elmgen.*Flash it again: elmgen flash DESIGN --board host"
+        with pytest.raises(InputError, match=message), connect(firmware, port):
+            pass
+
+
+@pytest.mark.parametrize("learner", ["filtered", "kalman"])
+def test_missing_unmeasured_and_wrapped_readings_are_replayed_and_scored(tmp_path, learner):
+    design = make_design(learner, n_outputs=2, lags=2, wrap=True, soft=True)
+    log = write_log(tmp_path / "log.csv", design, 900)
+    lines = [line.split(",") for line in log.read_text().splitlines()]
+    for line in lines[3::3]:
+        line[2] = ""
+    log.write_text("\n".join(map(",".join, lines)))
+    run = run_hil(design, tmp_path, board="host", log=log)
+    assert (run.ok, run.compared) == (True, run.samples)
+    rows = table(tmp_path)
+    assert np.isnan(rows[:, 2]).sum() >= 299
+    assert np.nanmax(np.abs(rows[:, 2] - rows[:, 4])) > 180, "a prediction has to straddle the roll-over"
+    assert run.error["y1"] < 10
+    assert np.isfinite([run.error["y2"], *run.repeat_error.values()]).all()
+
+
+def test_a_controller_sees_angles_roll_over_and_nothing_of_an_unmeasured_output(tmp_path):
+    design = make_design("filtered", n_outputs=2, wrap=True, soft=True).replace(
+        inputs=speed_design().inputs,
+        outputs=(
+            Signal("speed", -150.0, 150.0, "rpm", (0.0, 20.0)),
+            Signal("heat", 0.0, 1.0, measured=False),
+        ),
+        regressor=(Term("speed", 1, 20.0), Term("heat", 1), Term("voltage", 1)),
+    )
+    ticks, screen = [], Console(file=io.StringIO(), force_terminal=True, width=80)
+    options = {"plant": EXAMPLE / "motor.toml", "controller": lambda tick: ticks.append(tick) or 6.0}
+    run = run_hil(design, tmp_path, board="host", samples=100, console=screen, **options)
+    assert (run.ok, list(run.error)) == (True, ["speed"])
+    assert all(
+        0 <= tick.y[0] < 20 and np.isnan(tick.y[1]) and np.isfinite(tick.predicted[1]) for tick in ticks
+    )
 
 
 def test_a_chip_that_computes_something_else_fails_with_status_1(tmp_path):

@@ -27,6 +27,17 @@ def test_memory_and_format_are_obstacles_too(uno):
     assert Budget("host").obstacle(make_design("oselm", n_hidden=200)) is None
 
 
+def test_a_faster_plant_leaves_an_uno_a_cheaper_form_of_kalman(uno):
+    full, small = make_design("kalman"), make_design("kalman", small=True)
+    forms = full, small, small.replace(number="fixed")
+    for dt, suits in {
+        0.05: [True, True, True],
+        0.02: [False, True, True],
+        0.005: [False, False, True],
+    }.items():
+        assert [uno.obstacle(form.replace(dt=dt)) is None for form in forms] == suits
+
+
 def test_only_close_calls_are_measured(uno, monkeypatch):
     measured, profile = [], budget.profile
     monkeypatch.setattr(
@@ -44,6 +55,8 @@ def test_only_close_calls_are_measured(uno, monkeypatch):
         {"learner": "filtered", "n_hidden": 0, "number": "fixed"},
         {"learner": "lyapunov", "gaussian": True},
         {"learner": "lyapunov", "sensor": "both"},
+        {"learner": "kalman"},
+        {"learner": "kalman", "small": True, "n_hidden": 0},
     ],
 )
 def test_with_or_without_its_tools_an_uno_is_never_given_too_little_time(uno, monkeypatch, shape):

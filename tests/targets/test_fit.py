@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from elftools.elf.elffile import ELFFile
 
 from elmgen.errors import CheckError
 from elmgen.targets.boards import load_board
@@ -21,14 +22,15 @@ def measured(tmp_path_factory):
     return footprint
 
 
-def test_a_design_that_is_too_large_is_refused_with_the_size_that_fits(tmp_path, measured):
+@pytest.mark.parametrize("learner", ["oselm", "kalman"])
+def test_a_design_that_is_too_large_is_refused_with_the_size_that_fits(tmp_path, measured, learner):
     need_tool("avr-gcc")
     uno = load_board("uno")
     with pytest.raises(CheckError, match=r"needs [\d,]+ bytes of RAM .*uno has 2,048") as refusal:
-        build_to_fit(Firmware(uno, make_design("oselm", n_hidden=28)), tmp_path)
+        build_to_fit(Firmware(uno, make_design(learner, n_hidden=28)), tmp_path)
     most = int(re.search(r"--hidden (\d+)", str(refusal.value))[1])
     fits, too_large = (
-        measured(Firmware(uno, make_design("oselm", n_hidden=n))).ram for n in (most, most + 1)
+        measured(Firmware(uno, make_design(learner, n_hidden=n))).ram for n in (most, most + 1)
     )
     assert fits <= 2048 < too_large
 
@@ -53,12 +55,25 @@ def test_a_hopeless_design_is_refused_without_a_compiler(monkeypatch, tmp_path):
         make_design("lyapunov", 2, 3, 20, lags=3),
         make_design("filtered", 1, 2, 12, lags=2),
         make_design("oselm"),
+        make_design("oselm", sensor="both"),
+        make_design("kalman", small=True, lags=3),
+        make_design("kalman", 1, 2, 3),
     ],
     ids=str,
 )
 def test_the_estimate_of_an_unos_ram_is_close(measured, design):
     firmware = Firmware(load_board("uno"), design)
     assert estimate(firmware).ram == pytest.approx(measured(firmware).ram, rel=0.1)
+
+
+def test_firmware_holds_no_call_that_it_does_not_use(tmp_path):
+    need_tool("avr-gcc")
+    with build(Firmware(load_board("uno"), make_design("kalman")), tmp_path).program.open("rb") as file:
+        names = " ".join(
+            symbol.name for symbol in ELFFile(file).get_section_by_name(".symtab").iter_symbols()
+        )
+    assert "model_step" in names
+    assert not re.search(r"model_(forecast|spread|band|jacobians|condition\b|save|restore)", names)
 
 
 @pytest.mark.parametrize("rig", [UNO_RIG, NUCLEO_RIG])

@@ -1,6 +1,7 @@
 """The cross-compiled C as a Python object, with the calls of `Identifier`."""
 
 from collections.abc import Mapping
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +13,8 @@ from elmgen.codegen.variant import variant_of
 from elmgen.errors import CheckError, InputError
 from elmgen.model.condition import ConditionEstimate
 from elmgen.model.design import Design
+from elmgen.model.fixed.counts import counts_of
+from elmgen.model.fixed.scales import Scales
 from elmgen.model.safeguards import MOST_POWER
 from elmgen.model.status import Status
 from elmgen.model.storage import weight_storage
@@ -42,6 +45,7 @@ class EmulatedIdentifier:
         files = dict(render(design, tuning) if sources is None else sources)
         files["elmgen-instance.c"] = fill("cycles/instance.c.j2", _instance_context(design))
         calls = [*_CALLS, *_HELPERS, *(["step_fuzzy"] if design.sensors else [])]
+        calls += ["step_q"] if design.number == "fixed" else []
         calls += sorted(design.law.calls()) if optional_calls else []
         image = cross_compile(self.board, files, map(self._symbol, calls))
         self.core = core_for(self.board, image)
@@ -67,7 +71,8 @@ class EmulatedIdentifier:
         """In fixed point, of the call on counts, unless that in units is asked for."""
         (held, reading), call = self._rows.one_sample(u, y), "step"
         if self.design.number == "fixed" and not in_units:
-            (held, reading), call = self._in_counts(held[0], reading[0]), "step_q"
+            held, call = counts_of(held[0], self._scales.inputs), "step_q"
+            reading = counts_of(reading[0], self._scales.outputs)
         buffers = self.core.place(held.tobytes(), reading.tobytes(), bytes(reading.nbytes))
         flags, cost = self.core.measure(self._symbol(call), self._state, *buffers)
         return Status(flags), cost
@@ -114,12 +119,9 @@ class EmulatedIdentifier:
         shaped = np.broadcast_to(weights, self.design.weights.shape)
         self.core.write(self._weights, self._storage.encoded(shaped).tobytes())
 
-    def _in_counts(self, u: Table, y: Table) -> tuple[Table, Table]:
-        from elmgen.model.fixed.in_units import counts_of
-        from elmgen.model.fixed.scales import Scales
-
-        scales = Scales(self.design)
-        return counts_of(u, scales.inputs), counts_of(y, scales.outputs)
+    @cached_property
+    def _scales(self) -> Scales:
+        return Scales(self.design)
 
     def _run(self, call: str, inputs: Table, readings: Table) -> Run:
         predictions, flags = np.empty(readings.shape[:2]), np.empty(len(readings), np.uint16)
@@ -144,9 +146,16 @@ class EmulatedIdentifier:
 
 
 def _instance_context(design: Design) -> dict[str, object]:
-    test = design.law.residual_test
-    means = (4 * test.threshold).tolist() if test else []
-    return context(design, variant_of(design)) | {"power": MOST_POWER, "residual_means": means}
+    """What `provoke` writes: the most power, a whole share, and statistics well past their thresholds."""
+    values = context(design, variant_of(design))
+    if design.number != "fixed":
+        test = design.law.residual_test
+        means = (4 * test.threshold).tolist() if test else []
+        return values | {"power": MOST_POWER, "whole": 1.0, "member": "residual_mean", "statistics": means}
+    guards, counts = (scales := Scales(design)).guards, scales.residual_test
+    sums = [min(4 * threshold, 2**30) for threshold in counts.thresholds] if counts else []
+    power = guards and guards.most_power
+    return values | {"power": power, "whole": 2**30, "member": "residual_sum", "statistics": sums}
 
 
 def _check_feasible(design: Design, board: Board) -> None:

@@ -54,8 +54,9 @@ def profile(design: DesignLike, board: str | Path | Board, tuning: Tuning | None
     """By default, of the C that the board's firmware has."""
     design, board = as_design(design), load_board(board)
     work = workload(design)
-    chip, learning = _routine(work, board, tuning or usual_tuning(design, board))
-    costs = learning + [cost for _, cost in timed_steps(chip, work.unusual)]
+    chip = warmed_up(work, board, tuning or usual_tuning(design, board))
+    learning = learning_costs(chip, work.routine)
+    costs = learning + [_provoked_step(chip, sample)[1] for sample in work.unusual]
     worst, stack = max(cost.cycles for cost in costs), max(cost.stack for cost in costs)
     period = board.clock_hz * design.dt
     needs = (
@@ -90,10 +91,10 @@ def best_tuning(design: Design, board: str | Board, goal: Goal = "speed") -> Tun
     if not uses_fpu(design, board):
         return usual_tuning(design, board)
     work = workload(design)
-    work = work._replace(routine=work.routine[:4])
 
     def cost(tuning: Tuning) -> tuple[float, float]:
-        chip, learning = _routine(work, board, tuning)
+        chip = warmed_up(work, board, tuning)
+        learning = learning_costs(chip, work.routine[:4])
         return max(chip.flash, board.flash / 2), fmean(step.cycles for step in learning)
 
     tunings = candidates(design)
@@ -102,33 +103,33 @@ def best_tuning(design: Design, board: str | Board, goal: Goal = "speed") -> Tun
     return tunings[costs.index(min(costs))]
 
 
-def warmed_up(work: Workload, board: Board, tuning: Tuning | None) -> EmulatedIdentifier:
-    """Fixed point keeps to the call on counts, which is the one that is timed."""
+def warmed_up(
+    work: Workload, board: Board, tuning: Tuning | None, in_units: bool = False
+) -> EmulatedIdentifier:
+    """Fixed point keeps to the call that will be timed."""
     chip = EmulatedIdentifier(work.design, board, tuning=tuning)
     for sample in work.warm_up:
         chip.provoke()
-        (chip.timed_step if chip.design.number == "fixed" else chip.step)(*sample)
+        (chip.timed_step if chip.design.number == "fixed" and not in_units else chip.step)(*sample)
     return chip
 
 
-def timed_steps(
-    chip: EmulatedIdentifier, samples: list[Sample], in_units: bool = False
-) -> list[tuple[Status, Cost]]:
-    """Each with the excitation gate open and the residual test tripped."""
-    steps = []
+def learning_costs(chip: EmulatedIdentifier, samples: list[Sample], in_units: bool = False) -> list[Cost]:
+    """Of the steps that learn. One that leaves the weights counts only if all do, as in a small filter."""
+    costs: dict[bool, list[Cost]] = {True: [], False: []}
     for sample in samples:
-        chip.provoke()
-        steps.append(chip.timed_step(*sample, in_units))
-    return steps
-
-
-def _routine(work: Workload, board: Board, tuning: Tuning) -> tuple[EmulatedIdentifier, list[Cost]]:
-    """The chip after the routine samples, and the cost of each step in which it learned."""
-    chip = warmed_up(work, board, tuning)
-    learning = [cost for status, cost in timed_steps(chip, work.routine) if not status & PAUSES_LEARNING]
-    if not learning:
+        before = chip.weights
+        status, cost = _provoked_step(chip, sample, in_units)
+        if not status & PAUSES_LEARNING:
+            costs[bool((chip.weights != before).any())].append(cost)
+    if not any(costs.values()):
         raise InputError(
-            f"{work.design.name} learned from none of its own forecasts, so its step cannot be timed. "
+            f"{chip.design.name} learned from none of its own predictions, so its step cannot be timed. "
             "Check that guards.spike is well above the sensor's noise."
         )
-    return chip, learning
+    return costs[True] or costs[False]
+
+
+def _provoked_step(chip: EmulatedIdentifier, sample: Sample, in_units: bool = False) -> tuple[Status, Cost]:
+    chip.provoke()
+    return chip.timed_step(*sample, in_units)
