@@ -1,7 +1,7 @@
 """The reference, stepped beside another implementation of the same design.
 
 A learner can amplify rounding. So where a difference exceeds its tolerance, the run is repeated with
-two references that make rounding errors on purpose, and the C may stray as far as they do.
+references that make rounding errors on purpose, and the C may stray as far as they do.
 """
 
 from collections.abc import Callable
@@ -26,7 +26,11 @@ BLOCK = 32
 """Steps between two judgements of how near to a threshold is a tie."""
 TIE_ROUNDINGS, TIE_DIFFERENCES = 16, 8
 """That is within so many roundings, and so many times the recent differences of the predictions."""
-PARTED = 0.02
+ROUGH_PAIRS, ALLOWANCE = 2, 4
+"""So few may all happen to stray little, so the C may stray this many times as far."""
+SHARP_ALLOWANCE = 0.25
+"""In a short check, where their errors stay those of single steps, which they exaggerate."""
+PARTED = 0.05
 """Once rounding alone can move a prediction by this share, a comparison says nothing."""
 ESTIMATE_ROUNDINGS = 1000
 """The least tolerance of the condition and the band, which are real numbers in every format."""
@@ -53,7 +57,8 @@ def learning_tolerance(design: Design) -> Tolerance:
 
 class Agreement:
     def __init__(self, design: Design, tolerance: Tolerance | None = None) -> None:
-        self.design = design
+        """A given tolerance is that of a short, sharp check."""
+        self.design, self._allowance = design, SHARP_ALLOWANCE if tolerance else ALLOWANCE
         self.tolerance = tolerance or learning_tolerance(design)
         self.reference = reference_of(design)
         self.steps = 0
@@ -72,13 +77,13 @@ class Agreement:
         self._calls: list[Callable[[AnyReference], object]] = []
         """What the rough references have yet to go through."""
         self._strays: dict[str, float] = {}
-        """The furthest that they have been from the reference, in each quantity."""
+        """How far they have shown that rounding may move each quantity."""
 
     @property
     def allowed(self) -> Tolerance:
-        """The tolerance, with what rounding was found to add."""
+        """The tolerance, or what rounding was found to cause where that is more."""
         strays = (self._strays.get(quantity, 0.0) for quantity in Tolerance._fields)
-        return Tolerance(*(usual + stray for usual, stray in zip(self.tolerance, strays, strict=True)))
+        return Tolerance(*map(max, self.tolerance, strays))
 
     def reset_history(self) -> None:
         self._tell(lambda model: model.reset_history())
@@ -173,13 +178,15 @@ class Agreement:
         strays, is_tie = np.zeros(len(y)), np.zeros(len(y), bool)
         for model in self._second_opinions(wrong.any() or distances.max() > self.tolerance.prediction):
             rough, rough_flags = replay(model)
-            strays = np.maximum(strays, (self._distances(rough, expected) / sizes).max(axis=1))
+            strays = np.maximum(
+                strays, self._allowance * (self._distances(rough, expected) / sizes).max(axis=1)
+            )
             is_tie |= rough_flags != expected_flags
         if not self._rough:
             self._calls.append(replay)
         strays = np.maximum.accumulate(np.maximum(strays, self._strays.get("prediction", 0.0)))
 
-        far = distances > self.tolerance.prediction + strays[:, None]
+        far = distances > np.maximum(self.tolerance.prediction, strays[:, None])
         parted = (strays > PARTED) | (wrong & np.logical_or.accumulate(is_tie))
         k = int(np.argmax(np.append((parted | wrong | far.any(axis=1))[:-1], True)))
         if parted[k]:
@@ -211,9 +218,10 @@ class Agreement:
             return 0.0
         expected = ask(self.reference)
         distances = measure(got, expected)
-        strays = [measure(ask(m), expected).max() for m in self._second_opinions(distances.max() > tolerance)]
+        rough = self._second_opinions(distances.max() > tolerance)
+        strays = [self._allowance * measure(ask(model), expected).max() for model in rough]
         self._strays[quantity] = stray = float(max([self._strays.get(quantity, 0.0), *strays]))
-        for row, column in np.argwhere(distances > tolerance + stray)[:1]:
+        for row, column in np.argwhere(distances > max(tolerance, stray))[:1]:
             self._fail(place(row, column), f"{got[row, column]:.9g}", f"{expected[row, column]:.9g}")
         return float(distances.max())
 
@@ -224,9 +232,9 @@ class Agreement:
             self._calls.append(call)
 
     def _second_opinions(self, needed: object) -> list[Reference]:
-        """They triple the cost, so they are made only once a difference needs explaining."""
+        """They multiply the cost, so they are made only once a difference needs explaining."""
         if needed and not self._rough and not self.mismatch and self.tolerance != EXACT:
-            self._rough = rough_references(self.design, pairs=1)
+            self._rough = rough_references(self.design, ROUGH_PAIRS)
             calls, self._calls = self._calls, []
             for model in self._rough:
                 for call in calls:

@@ -9,18 +9,29 @@ from numpy.random import Generator
 
 from elmgen.arrays import Array
 from elmgen.model.design import Design
+from elmgen.model.history import Motion
 from elmgen.model.scaling import Scaling, wrapped
 from elmgen.model.sensors import Sensors
 from elmgen.model.status import PAUSES_LEARNING, Status
 from elmgen.native.identifier import Identifier
 
 LONGEST_EPISODE = 1500
-PLANT_GAIN = 1.1
-"""The made-up plant's outputs move by so much more than the model's, so that there is something to learn."""
-DIFFERENCES = ((0.8, 0.1), (1.2, -0.1), (1.0, 0.0))
-"""The gains and loads of its inputs, by turns, which trip the residual test."""
-CHANGES = ((0.75, 0.15), (0.5, -0.3), (1.5, 0.5))
-"""Those of a changed plant. The mildest that raises CHANGED is used."""
+
+
+class Difference(NamedTuple):
+    """Of the made-up plant from the model, so that there is something to learn."""
+
+    gain: float = 1.0
+    """Of its inputs. With none, of its speed."""
+    load: float = 0.0
+    bypass: float = 0.0
+    """A further path from the inputs to the motion, which opens the gate whatever the model does."""
+
+
+DIFFERENCES = (Difference(0.8, 0.1, 0.3), Difference(1.1, -0.1, 0.1), Difference())
+"""Taken by turns."""
+CHANGES = (Difference(0.75, 0.15), Difference(0.5, -0.3, 0.3), Difference(1.5, 0.5, 0.6))
+"""The mildest that raises CHANGED is used."""
 AMPLITUDES = (0.7, 0.4, 0.2)
 HOLDS = (2.0, 0.5, 8.0)
 """The longest step of an input, in the excitation's windows. Which opens the gate depends on the plant."""
@@ -52,26 +63,31 @@ class Exercises:
         if design.guards:
             self._noise = np.minimum(self._noise, design.guards.spike / 8)
         self._window = design.guards.excitation.window if design.guards else 16
-        self._differences = cycle(DIFFERENCES)
         self._measured = [o for o, output in enumerate(design.outputs) if output.measured]
 
-    def ordinary(self, steps: int) -> Iterator[Episode]:
+    def ordinary(self, steps: int, differences: tuple[Difference, ...] = DIFFERENCES) -> Iterator[Episode]:
         """The model's own free runs, each until it nears a limit."""
+        turns = cycle(differences)
         while steps > 0:
-            episode = self._episode(min(steps, LONGEST_EPISODE), *next(self._differences))
+            episode = self._episode(min(steps, LONGEST_EPISODE), next(turns))
             steps -= max(len(episode.y) - self._design.warm_up, 1)
             yield episode
 
     def first_updates(self, updates: int, weights: Array) -> Episode | None:
         """A run that ends once a model has moved these weights so often. None if it never does."""
-        episode, model = self._episode(LONGEST_EPISODE, *DIFFERENCES[0]), Identifier(self._design)
-        model.weights = weights
-        for k, sample in enumerate(zip(*episode, strict=True)):
-            before = model.weights[:-1]  # the last is the load's, which needs no excitation
-            model.step(*sample)
-            updates -= not np.array_equal(model.weights[:-1], before)
-            if not updates:
-                return episode.first(k + 1)
+        for difference in (DIFFERENCES[0], CHANGES[-1]):
+            episode, model, left = (
+                self._episode(LONGEST_EPISODE, difference),
+                Identifier(self._design),
+                updates,
+            )
+            model.weights = weights
+            for k, sample in enumerate(zip(*episode, strict=True)):
+                before = model.weights[:-1]  # the last is the load's, which needs no excitation
+                model.step(*sample)
+                left -= not np.array_equal(model.weights[:-1], before)
+                if not left:
+                    return episode.first(k + 1)
         return None
 
     def scattered(self, steps: int) -> Episode:
@@ -98,7 +114,7 @@ class Exercises:
 
     def with_missing_readings(self, steps: int) -> Iterator[Episode]:
         """Each output at a slower rate of its own, then with readings lost at random, and one long gap."""
-        for u, y in self.ordinary(steps):
+        for u, y in self.ordinary(steps, DIFFERENCES[:1]):
             k, start = np.arange(len(y))[:, None], self._design.warm_up
             third = (len(y) - start) // 3
             slower = k % (2 + (np.arange(y.shape[1]) + self._rng.integers(4)) % 4) != 0
@@ -130,10 +146,10 @@ class Exercises:
     def at_rest_and_stuck(self) -> Iterator[Episode]:
         """Inputs that come to rest until the gate shuts, and then a load. Then readings that stand still."""
         driven, resting = min(6 * self._window, 600), min(14 * self._window, 1400)
-        u = self._drive(self._design.warm_up + driven + resting, AMPLITUDES[-1])
+        u = self._drive(self._design.warm_up + driven + resting, AMPLITUDES[1])
         u[-resting:] = u[-resting]
         felt = u + 0.1 * (np.arange(len(u)) >= len(u) - resting // 3)[:, None]
-        yield self._read(u, self._response(felt))
+        yield self._read(u, self._response(felt, DIFFERENCES[0]._replace(bypass=0.6 * bool(u.size))))
 
         length = min(1200, 60 + (self._design.guards.stuck_after if self._design.guards else 0))
         episode = self._of_length(20).padded(self._design.warm_up + 20 + length)
@@ -142,12 +158,12 @@ class Exercises:
 
     def with_a_change(self, steps: int) -> list[Episode]:
         """A plant that has changed enough to raise CHANGED, and then is as designed again."""
-        for gain, load in CHANGES:
+        for change in CHANGES:
             episodes: list[Episode] = []
             while (left := steps - sum(len(e.y) - self._design.warm_up for e in episodes)) > 0:
                 changed = left > steps // 2
                 length = min(left - changed * (steps // 2), LONGEST_EPISODE)
-                episodes.append(self._episode(length, *((gain, load) if changed else (1.0, 0.0)), 1.0))
+                episodes.append(self._episode(length, change if changed else Difference()))
             if self._raise_changed(episodes):
                 break
         return episodes
@@ -163,13 +179,12 @@ class Exercises:
     def _of_length(self, steps: int) -> Episode:
         return self._episode(steps).padded(self._design.warm_up + steps)
 
-    def _episode(self, steps: int, gain: float = 1.0, load: float = 0.0, size: float = PLANT_GAIN) -> Episode:
-        """At most so many steps after the warm-up. With no inputs, a gain changes the plant's speed."""
+    def _episode(self, steps: int, difference: Difference = DIFFERENCES[0]) -> Episode:
+        """At most so many steps after the warm-up."""
         total, runs = self._design.warm_up + steps, []
         for amplitude, hold in product(AMPLITUDES, HOLDS):
             u = self._drive(total, amplitude, hold)
-            y = self._response(gain * u - load, 1.0 if u.size else gain)
-            y = y[0] + size * (y - y[0])
+            y = self._response(u, difference)
             outside = np.flatnonzero((np.abs(y) > 0.98) @ np.logical_not(self._design.integrating))
             length = max(self._design.warm_up + min(steps, 8), outside[0]) if len(outside) else total
             episode = self._read(u, y).first(length)
@@ -180,9 +195,10 @@ class Exercises:
                 break
         return max(runs, key=lambda run: run[:2])[-1]
 
-    def _response(self, u: Array, speed: float = 1.0) -> Array:
+    def _response(self, u: Array, difference: Difference) -> Array:
         """Scaled, from a start at random. An angle starts near to where it rolls over."""
-        outputs, n = self._outputs, len(u)
+        outputs, n, bypassed = self._outputs, len(u), difference.bypass * self._bypassed(u)
+        u, speed = difference.gain * u - difference.load, 1.0 if u.size else difference.gain
         start = outputs.unscale(self._rng.uniform(-0.5, 0.5, (1, len(outputs.center))))
         start = outputs.rolled_over(
             np.where(outputs.span > 0, outputs.mid_span + 0.499 * outputs.span, start)
@@ -192,7 +208,21 @@ class Exercises:
         y = self._plant.forecast(self._inputs.unscale(np.resize(u, (int(max(speed, 1) * n), u.shape[1]))))
         y = start + np.cumsum(wrapped(np.diff(y, axis=0, prepend=start), outputs.span), axis=0)
         y = np.column_stack([np.interp(speed * np.arange(n), np.arange(len(y)), column) for column in y.T])
-        return outputs.scale(y)
+        return np.asarray(outputs.scale(y) + bypassed)
+
+    def _bypassed(self, u: Array) -> Array:
+        """A lag behind each input, in the direction that the excitation test expects."""
+        design = self._design
+        coupling = design.guards.excitation.coupling if design.guards else None
+        signs = np.ones((len(design.outputs), u.shape[1])) if coupling is None else np.sign(coupling)
+        pushes = u @ signs.T / np.maximum(np.abs(signs).sum(axis=1), 1)
+        if not u.size:
+            pushes += np.sin(np.arange(len(u))[:, None] / self._window + self._rng.uniform(0, 6, len(signs)))
+        lagged, rate = np.zeros_like(pushes), 2 / max(self._window, 16)
+        for k in range(1, len(u)):
+            lagged[k] = lagged[k - 1] + rate * (pushes[k] - lagged[k - 1])
+        motion = Motion(design)
+        return np.where(motion.integrating, np.cumsum(lagged, axis=0) / np.maximum(motion.gain, 1), lagged)
 
     def _read(self, u: Array, y: Array) -> Episode:
         """What the sensors show. An output without one is NaN."""

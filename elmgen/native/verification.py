@@ -1,6 +1,6 @@
 """Whether compiled C computes what the reference does. docs/verify.md states the checks and tolerances."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -71,6 +71,12 @@ class Verification:
 def compare(
     design: Design, fresh_subject: Callable[[], Subject], steps: int = LONG_RUN, seed: int = 0
 ) -> Verification:
+    return Verification(tuple(checks(design, fresh_subject, steps, seed)))
+
+
+def checks(
+    design: Design, fresh_subject: Callable[[], Subject], steps: int, seed: int = 0
+) -> Iterator[Check]:
     """The sharpest checks come first, so that the first mismatch is the nearest to its cause."""
     exercises, usual = Exercises(design, seed), learning_tolerance(design)
     eps, sensitivities = float(np.finfo(design.real).eps), _sensitivities(design)
@@ -82,43 +88,28 @@ def compare(
     def check(
         name: str,
         episodes: Iterable[Episode],
-        tolerance: Tolerance,
+        tolerance: Tolerance | None = None,
         weights: Array | None = None,
         learning: bool = True,
     ) -> Check:
         tolerance = EXACT if usual == EXACT else tolerance
         return _check(name, fresh_subject(), Agreement(design, tolerance), episodes, weights, learning)
 
-    def first_updates() -> list[Check]:
-        episode = exercises.first_updates(FIRST_UPDATES, 0 * probing)
-        tolerance = Tolerance(usual.prediction, max(first_steps, 1e-12))
-        return [check("first updates", [episode], tolerance, 0 * probing)] if episode else []
-
-    def trapezoids() -> list[Check]:
-        if design.sensors is None:
-            return []
-        return [check("trapezoids", exercises.with_trapezoids(steps // 10), usual)]
-
-    return Verification(
-        (
-            check("initial weights", [], Tolerance(0.0, eps)),
-            check(
-                "features",
-                [exercises.scattered(150)],
-                Tolerance(max(8 * eps, QUADRATURE_ERROR * bool(design.sensors)) * _echo(design), eps),
-                probing,
-                learning=False,
-            ),
-            *first_updates(),
-            check("long run", exercises.ordinary(steps), usual),
-            check("missing readings", exercises.with_missing_readings(steps // 10), usual),
-            check("limits", exercises.at_the_limits(), usual),
-            check("bad samples", exercises.with_bad_samples(), usual),
-            check("rest, stuck sensor", exercises.at_rest_and_stuck(), usual),
-            check("changed plant", exercises.with_a_change(steps // 3), usual),
-            *trapezoids(),
+    yield check("initial weights", [], Tolerance(0.0, eps))
+    rounding = max(8 * eps, QUADRATURE_ERROR * bool(design.sensors)) * _observer_memory(design)
+    yield check("features", [exercises.scattered(150)], Tolerance(rounding, eps), probing, learning=False)
+    if episode := exercises.first_updates(FIRST_UPDATES, 0 * probing):
+        yield check(
+            "first updates", [episode], Tolerance(usual.prediction, max(first_steps, 1e-12)), 0 * probing
         )
-    )
+    yield check("long run", exercises.ordinary(steps))
+    yield check("missing readings", exercises.with_missing_readings(max(steps // 10, 100)))
+    yield check("limits", exercises.at_the_limits())
+    yield check("bad samples", exercises.with_bad_samples())
+    yield check("rest, stuck sensor", exercises.at_rest_and_stuck())
+    yield check("changed plant", exercises.with_a_change(max(steps // 3, 400)))
+    if design.sensors:
+        yield check("trapezoids", exercises.with_trapezoids(steps // 10))
 
 
 def _check(
@@ -177,8 +168,10 @@ def _sensitivities(design: Design) -> Array:
     return np.concatenate([units, gains, [1.0]])
 
 
-def _echo(design: Design) -> float:
-    """For how many samples the observer carries a rounding error along. A filter may trust the model."""
+def _observer_memory(design: Design) -> float:
+    """For how many samples a rounding error is carried along. With no observer, the model's lag says so."""
+    lag = design.condition.time_constant + 0.5 if design.condition else 1.0
     if not isinstance(design.law, Regression):
-        return design.condition.time_constant + 0.5 if design.condition else 1.0
-    return float(1 / (1 - np.abs(np.linalg.eigvals(design.law.decay(design))).max()))
+        return lag
+    memory = float(1 / (1 - np.abs(np.linalg.eigvals(design.law.decay(design))).max()))
+    return memory if all(output.measured for output in design.outputs) else max(memory, lag)
