@@ -3,7 +3,9 @@
 from typing import NamedTuple
 
 from elmgen.model.design import Design
-from tests.designs import make_design
+from tests.designs import REGRESSIONS, make_design
+
+LEARNERS = (*REGRESSIONS, "kalman-small", "kalman")
 
 
 class Size(NamedTuple):
@@ -16,7 +18,9 @@ class Size(NamedTuple):
         return f"({self.lags * (self.inputs + self.outputs)}, {self.hidden}, {self.outputs})"
 
     def design(self, learner: str, number: str = "float32") -> Design:
-        return make_design(learner, *self, number=number, monitor="usual")
+        return make_design(
+            learner.removesuffix("-small"), *self, number=number, small=learner.endswith("-small")
+        )
 
 
 TUNED_ON = (Size(1, 2, 8, 1), Size(0, 3, 12, 1), Size(1, 2, 32, 2))

@@ -3,21 +3,21 @@
 from collections.abc import Callable
 from statistics import fmean
 
-import msgspec
 import numpy as np
 
 from benchmarks.speed import peers
 from benchmarks.speed.floor import arithmetic_floor
 from elmgen.arrays import Array
+from elmgen.codegen.tuning import SMALLEST
 from elmgen.model.design import Design
-from elmgen.model.parts import Lyapunov
+from elmgen.model.learners import Kalman, Lyapunov
 from elmgen.model.reference import Reference
 from elmgen.targets.boards import Board
-from elmgen.targets.cycles.chip import EmulatedIdentifier
 from elmgen.targets.cycles.core import core_for
 from elmgen.targets.cycles.image import cross_compile
-from elmgen.targets.cycles.profile import best_tuning, profile
+from elmgen.targets.cycles.profile import best_tuning, learning_costs, profile, warmed_up
 from elmgen.targets.cycles.workload import Sample, workload
+from elmgen.targets.layout import uses_fpu, usual_tuning
 
 PLAIN, FAST = ("-O2",), ("-O3", "-ffast-math")
 FUSED, UNFUSED = "-ffp-contract=fast", "-ffp-contract=off"
@@ -47,9 +47,9 @@ def run_rival(
 
 def check_rivals(design: Design, board: Board) -> None:
     """Given our sigmoid, and with what they lack switched off, the rivals must predict what we do."""
-    design = design.replace(guards=None, dead_zone=0 * design.dead_zone)
-    if not isinstance(design.learner, Lyapunov):
-        design = design.replace(learner=msgspec.structs.replace(design.learner, forgetting=1.0))
+    lacking = {"dead_zone": None, "residual_test": None}
+    lacking |= {} if isinstance(design.learner, Lyapunov) else {"forgetting": 1.0}
+    design = design.replace(guards=None, learner=design.learner.replace(**lacking))
     samples, reference = workload(design).routine, Reference(design)
     expected = [reference.step(*sample)[0] for sample in samples][1:]
     for rival in (peers.textbook, peers.cmsis_dsp):
@@ -58,56 +58,58 @@ def check_rivals(design: Design, board: Board) -> None:
 
 
 def compare(design: Design, board: Board) -> dict[str, float]:
-    work, has_fpu = workload(design), board.cpu == "cortex-m4f"
-    samples = [work.warm_up[-1], *work.routine[: 8 if has_fpu else 2]]
+    found = profile(design, board, best_tuning(design, board))
+    rows = (
+        {"elmgen, plain C": profile(design, board, SMALLEST).mean_cycles} if uses_fpu(design, board) else {}
+    )
+    rows |= {
+        "elmgen": found.mean_cycles,
+        "elmgen, worst step": found.worst_cycles,
+        "elmgen, bytes of RAM and stack": found.ram + found.stack,
+        "elmgen, bytes of flash": found.flash,
+    }
+    if isinstance(design.learner, Kalman):  # no rival here is an extended Kalman filter
+        return rows
+    costs, against = rivals(design, board)
+    ratios = {name: cycles / found.mean_cycles for name, cycles in against.items()}
+    return costs | rows | ratios | in_fixed_point(design, board, against)
 
-    def best(rival: Callable[[Design], peers.Program], *builds: tuple[str, ...]) -> float:
+
+def rivals(design: Design, board: Board) -> tuple[dict[str, float], dict[str, float]]:
+    """The cycles of each, and of those that elmgen is set against."""
+    work, has_fpu = workload(design), uses_fpu(design, board)
+    samples = [work.warm_up[-1], *work.routine[: 8 if has_fpu else 2]]
+    builds = EVERY_BUILD if has_fpu else AS_USUAL
+
+    def best(rival: Callable[[Design], peers.Program]) -> float:
         return min(run_rival(rival(design), flags, board, samples)[0] for flags in builds)
 
-    rivals = {f"textbook {' '.join(flags[:-1])}": best(peers.textbook, flags) for flags in AS_USUAL}
-    against = {"x textbook": min(rivals.values())}
+    costs = {"textbook": best(peers.textbook)}
     if has_fpu:
         if design.depth == 1:  # with more lags, elmgen waits for its history to fill
             check_rivals(design, board)
-        rivals["textbook, unfused"] = best(peers.textbook, *EVERY_BUILD[2:])
-        rivals["CMSIS-DSP"] = best(peers.cmsis_dsp, *EVERY_BUILD)
-        against["x fastest rival"] = min(rivals.values())
-        if design.learner_name == "lyapunov":
-            against["x emlearn"] = rivals["emlearn, forward only"] = best(peers.emlearn_forward, *EVERY_BUILD)
-        rivals["textbook with our sigmoid"] = best(peers.textbook_with_our_sigmoid, *EVERY_BUILD)
-        rivals["arithmetic floor"] = arithmetic_floor(design)
-    tuned = portable = profile(design, board)
+        costs["CMSIS-DSP"] = best(peers.cmsis_dsp)
+    against = {"x fastest rival with expf": min(costs.values())}
+    costs["textbook with our sigmoid"] = best(peers.textbook_with_our_sigmoid)
+    against["x textbook with our sigmoid"] = costs["textbook with our sigmoid"]
     if has_fpu:
-        tuned = profile(design, board, best_tuning(design, board))
-    return {
-        **rivals,
-        **({"elmgen, portable": portable.mean_cycles} if has_fpu else {}),
-        "elmgen": tuned.mean_cycles,
-        "elmgen, worst step": tuned.worst_cycles,
-        "elmgen, bytes of flash": tuned.flash,
-        **{name: cycles / tuned.mean_cycles for name, cycles in against.items()},
-        **in_fixed_point(design, board, against),
-    }
+        if isinstance(design.learner, Lyapunov):
+            costs["emlearn, forward only"] = best(peers.emlearn_forward)
+        costs["arithmetic floor"] = arithmetic_floor(design)
+    return costs, against
 
 
 def in_fixed_point(design: Design, board: Board, against: dict[str, float]) -> dict[str, float]:
+    """The rivals convert their samples from engineering units, so they are set against the step that does."""
     design = design.replace(number="fixed")
-    found, in_units = profile(design, board), cycles_in_units(design, board)
+    found, work = profile(design, board), workload(design)
+    chip = warmed_up(work, board, usual_tuning(design, board), in_units=True)
+    in_units = fmean(cost.cycles for cost in learning_costs(chip, work.routine, in_units=True))
     return {
-        "fixed point": found.mean_cycles,
+        "fixed point, on counts": found.mean_cycles,
+        "fixed point, worst step on counts": found.worst_cycles,
         "fixed point, in units": in_units,
-        "fixed point, worst step": found.worst_cycles,
         "fixed point, bytes of RAM and stack": found.ram + found.stack,
         "fixed point, bytes of flash": found.flash,
-        **{f"{name}, fixed point": cycles / found.mean_cycles for name, cycles in against.items()},
         **{f"{name}, fixed point in units": cycles / in_units for name, cycles in against.items()},
     }
-
-
-def cycles_in_units(design: Design, board: Board) -> float:
-    """Of `_step`, which converts its samples as the rivals do."""
-    work = workload(design)
-    chip = EmulatedIdentifier(work.design, board)
-    for sample in work.warm_up:
-        chip.step(*sample)
-    return fmean(chip.timed_step(*sample, in_units=True)[1].cycles for sample in work.routine)

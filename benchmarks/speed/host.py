@@ -3,9 +3,11 @@
 import time
 from collections.abc import Callable
 
+import msgspec
 import numpy as np
 
 from elmgen.model.design import Design
+from elmgen.model.parts import Excitation
 from elmgen.model.replay import step_inputs
 from elmgen.model.scaling import Scaling
 from elmgen.model.status import PAUSES_LEARNING
@@ -27,6 +29,9 @@ def rate(job: Callable[[], object], samples: int) -> float:
 
 def compare(design: Design) -> dict[str, float]:
     record = make_record(design, SAMPLES)
+    # With a constant gain, and a gate that any motion opens, it learns from each sample as the peers do.
+    guards = msgspec.structs.replace(design.guards, excitation=Excitation(16, 1e-9))
+    design = design.replace(guards=guards, learner=design.learner.replace(residual_test=None))
     u, y = step_inputs(design, record.u), record.y
     model = Identifier(design)
     if np.mean(model.run(u, y).flags & PAUSES_LEARNING != 0) > 0.05:

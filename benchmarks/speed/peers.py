@@ -12,8 +12,7 @@ from elmgen.codegen.text import literal, table
 from elmgen.files import cache_directory
 from elmgen.model.covariance import square_root
 from elmgen.model.design import Design
-from elmgen.model.discrete import discrete_law, filter_decay
-from elmgen.model.parts import Lyapunov
+from elmgen.model.learners import Lyapunov
 from elmgen.model.scaling import Scaling
 
 CMSIS_VERSION = "1.10.3"
@@ -86,10 +85,10 @@ def _header(design: Design) -> str:
     }
     variables = {"weights": design.weights.T}
     if isinstance(learner, Lyapunov):
-        decay, gain = discrete_law(learner, design.dt)
+        decay, gain = learner.discrete(design.dt)
         constants |= {"decay": np.diag(decay), "inverse_gain": 1 / np.diag(gain)}
     else:
-        macros |= {"FORGETTING": learner.forgetting, "DECAY": filter_decay(learner, design.dt)}
+        macros |= {"FORGETTING": learner.forgetting, "DECAY": learner.pole(design.dt)}
         root = square_root(learner.covariance)
         variables["P"] = root @ root.T
     lines = [f"#define {name} {literal(value, 'float32')}" for name, value in macros.items()]

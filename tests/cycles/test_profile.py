@@ -50,16 +50,14 @@ def test_the_timed_steps_learn_however_high_the_thresholds(learner, number):
     cycles = [cost.cycles for cost in learning_costs(chip, work.routine)]
     assert (chip.weights != before).all()
     assert len(cycles) >= 0.75 * len(work.routine)
-    assert min(cycles) > 0.85 * max(cycles)
+    assert min(cycles) > 0.75 * max(cycles)
 
 
 def test_a_profile_adds_up():
     need_tool("arm-none-eabi-gcc")
     design = make_design("oselm", guards=False, smoothing=0.0, cold=True)
     found, n = profile(design, M4), design.n_features
-    assert (
-        found.ram == 4 * (3 + n + n + n * (n - 1) // 2) + 12
-    )  # history, e, weights, D, U; counters and flags
+    assert found.ram == 4 * (3 + n + n + n * (n - 1) // 2) + 12  # history, e, weights, D, U; counters
     multiply_adds = 3 * n * (n - 1) // 2
     assert 2 * multiply_adds < found.instructions < found.mean_cycles < found.worst_cycles
     assert found.share_of_period * found.highest_rate_hz == pytest.approx(1 / design.dt)

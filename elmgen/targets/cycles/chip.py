@@ -15,7 +15,6 @@ from elmgen.model.condition import ConditionEstimate
 from elmgen.model.design import Design
 from elmgen.model.fixed.counts import counts_of
 from elmgen.model.fixed.scales import Scales
-from elmgen.model.safeguards import MOST_POWER
 from elmgen.model.status import Status
 from elmgen.model.storage import weight_storage
 from elmgen.native.identifier import Band, Run, condition_of
@@ -23,6 +22,7 @@ from elmgen.native.rows import Rows, Table
 from elmgen.targets.boards import Board, load_board
 from elmgen.targets.cycles.core import Cost, check_emulated, core_for
 from elmgen.targets.cycles.image import cross_compile
+from elmgen.targets.cycles.provocation import provoked
 
 _CALLS = ("init", "step", "forecast", "set_learning", "reset_history")
 _HELPERS = ("locate_weights", "provoke")
@@ -43,7 +43,8 @@ class EmulatedIdentifier:
         self.design, self.board = design, load_board(board)
         _check_feasible(design, self.board)
         files = dict(render(design, tuning) if sources is None else sources)
-        files["elmgen-instance.c"] = fill("cycles/instance.c.j2", _instance_context(design))
+        values = context(design, variant_of(design)) | {"provoked": provoked(design)}
+        files["elmgen-instance.c"] = fill("cycles/instance.c.j2", values)
         calls = [*_CALLS, *_HELPERS, *(["step_fuzzy"] if design.sensors else [])]
         calls += ["step_q"] if design.number == "fixed" else []
         calls += sorted(design.law.calls()) if optional_calls else []
@@ -143,19 +144,6 @@ class EmulatedIdentifier:
         dtype = np.dtype(self.design.real)
         content = self.core.read(address, int(np.prod(shape)) * dtype.itemsize)
         return np.frombuffer(content, dtype).reshape(shape).astype(float)
-
-
-def _instance_context(design: Design) -> dict[str, object]:
-    """What `provoke` writes: the most power, a whole share, and statistics well past their thresholds."""
-    values = context(design, variant_of(design))
-    if design.number != "fixed":
-        test = design.law.residual_test
-        means = (4 * test.threshold).tolist() if test else []
-        return values | {"power": MOST_POWER, "whole": 1.0, "member": "residual_mean", "statistics": means}
-    guards, counts = (scales := Scales(design)).guards, scales.residual_test
-    sums = [min(4 * threshold, 2**30) for threshold in counts.thresholds] if counts else []
-    power = guards and guards.most_power
-    return values | {"power": power, "whole": 2**30, "member": "residual_sum", "statistics": sums}
 
 
 def _check_feasible(design: Design, board: Board) -> None:

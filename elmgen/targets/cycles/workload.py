@@ -37,10 +37,7 @@ class _Plant:
         gains = {term.signal: term.difference_gain for term in design.regressor if term.difference_gain}
         self.swing = np.array([min(0.8, 1 / gains.get(u.name, 1)) for u in design.inputs])
         self.error = np.array([min(1e-3, 0.03 / gains.get(y.name, 1)) for y in design.outputs])
-        self.settling = design.warm_up
-        """Samples before the first that teaches."""
         if isinstance(law := design.law, Regression):
-            self.settling += law.settling(design) if law.residual_test else 0
             self.error += 1.5 * law.dead_zone_of(design)
             law = law.replace(residual_test=None)
         # It learns from every sample, as a chip does while it is timed.
@@ -69,11 +66,8 @@ def workload(design: Design) -> Workload:
     if design.sensors:
         pairs = zip(design.sensors, design.outputs, strict=True)
         design = design.replace(sensors=tuple(Sensor(s.noise, None, y.low, s.step) for s, y in pairs))
-    plant = _Plant(design)
-    plant.model.set_learning(False)
-    warm_up = [plant.sample() for _ in range(plant.settling)]
-    plant.model.set_learning(True)
-    warm_up += [plant.sample() for _ in range(max(design.weights.size - ROUTINE_STEPS // 2, 2))]
+    plant, lead_in = _Plant(design), max(design.weights.size - ROUTINE_STEPS // 2, 2)
+    warm_up = [plant.sample() for _ in range(design.warm_up + lead_in)]
     routine = [plant.sample() for _ in range(ROUTINE_STEPS)]
     unusual = [plant.sample(y=0.03 * k) for k in range(1, 5)]
     unusual += [plant.sample(u=1.1), plant.sample(repeat=True), plant.sample(repeat=True), plant.sample()]
