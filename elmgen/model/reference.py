@@ -41,6 +41,12 @@ class Reference:
         if self._excitation:
             self._excitation.reset_history()
 
+    def prime(self) -> None:
+        """For tests: as if the plant had long been excited, and the observer had settled."""
+        self.law.prime()
+        if self._excitation:
+            self._excitation.prime()
+
     def step(self, u: ArrayLike, y: ArrayLike, witness: Witness | None = None) -> tuple[Array, Status]:
         """The prediction of y made without it, and the flags. Then the model learns from y."""
         reading = np.array(y, dtype=float, ndmin=1)

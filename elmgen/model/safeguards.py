@@ -106,6 +106,9 @@ class ExcitationTest:
         that alone it is near 0."""
         return self._share**3
 
+    def prime(self) -> None:
+        self._share = 1.0
+
     def is_driven(self, past: History) -> bool:
         moves = np.abs(past.inputs[0] - self._input_mean)
         return not len(moves) or bool(np.count_nonzero(moves > self._input_step))

@@ -91,6 +91,9 @@ class Agreement:
     def set_learning(self, on: bool) -> None:
         self._tell(lambda model: model.set_learning(on))
 
+    def prime(self) -> None:
+        self._tell(lambda model: model.prime())
+
     def set_weights(self, weights: Array) -> None:
         self._tell(lambda model: setattr(model.law, "weights", weights.copy()))
 

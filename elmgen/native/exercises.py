@@ -84,6 +84,8 @@ class Exercises:
             model.weights = weights
             for k, sample in enumerate(zip(*episode, strict=True)):
                 before = model.weights[:-1]  # the last is the load's, which needs no excitation
+                if k == self._design.warm_up:
+                    model.prime()
                 model.step(*sample)
                 left -= not np.array_equal(model.weights[:-1], before)
                 if not left:
@@ -145,7 +147,7 @@ class Exercises:
 
     def at_rest_and_stuck(self) -> Iterator[Episode]:
         """Inputs that come to rest until the gate shuts, and then a load. Then readings that stand still."""
-        driven, resting = min(6 * self._window, 600), min(14 * self._window, 1400)
+        driven, resting = min(6 * self._window, 600), min(20 * self._window, 1400)
         u = self._drive(self._design.warm_up + driven + resting, AMPLITUDES[1])
         u[-resting:] = u[-resting]
         felt = u + 0.1 * (np.arange(len(u)) >= len(u) - resting // 3)[:, None]
@@ -153,6 +155,7 @@ class Exercises:
 
         length = min(1200, 60 + (self._design.guards.stuck_after if self._design.guards else 0))
         episode = self._of_length(20).padded(self._design.warm_up + 20 + length)
+        episode.y[-length:] += 0.3 * self._outputs.half_range * np.logical_not(self._design.integrating)
         episode.u[-length:] = self._inputs.unscale(self._drive(length, AMPLITUDES[0]))
         yield episode
 
@@ -169,10 +172,12 @@ class Exercises:
         return episodes
 
     def _raise_changed(self, episodes: list[Episode]) -> bool:
-        model = Identifier(self._design)
-        for episode in episodes:
+        model, start = Identifier(self._design), self._design.warm_up
+        for u, y in episodes:
             model.reset_history()
-            if (model.run(*episode).flags & Status.CHANGED).any():
+            model.run(u[:start], y[:start])
+            model.prime()
+            if (model.run(u[start:], y[start:]).flags & Status.CHANGED).any():
                 return True
         return False
 

@@ -157,6 +157,10 @@ class Identifier:
     def reset_history(self) -> None:
         self._call("reset_history")
 
+    def prime(self) -> None:
+        """For tests: as if the plant had long been excited, and the observer had settled."""
+        self._call("host_prime")
+
     @property
     def weights(self) -> Array:
         """A copy of the output weights, with a row a feature."""

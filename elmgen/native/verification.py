@@ -38,6 +38,7 @@ class Subject(Protocol):
     def condition(self) -> ConditionEstimate: ...
     def set_learning(self, on: bool) -> None: ...
     def reset_history(self) -> None: ...
+    def prime(self) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -91,9 +92,12 @@ def checks(
         tolerance: Tolerance | None = None,
         weights: Array | None = None,
         learning: bool = True,
+        primed: bool = True,
     ) -> Check:
         tolerance = EXACT if usual == EXACT else tolerance
-        return _check(name, fresh_subject(), Agreement(design, tolerance), episodes, weights, learning)
+        return _check(
+            name, fresh_subject(), Agreement(design, tolerance), episodes, weights, learning, primed
+        )
 
     yield check("initial weights", [], Tolerance(0.0, eps))
     rounding = max(8 * eps, QUADRATURE_ERROR * bool(design.sensors)) * _observer_memory(design)
@@ -102,7 +106,8 @@ def checks(
         yield check(
             "first updates", [episode], Tolerance(usual.prediction, max(first_steps, 1e-12)), 0 * probing
         )
-    yield check("long run", exercises.ordinary(steps))
+    # Only this one waits for the adaptation gain to build up by itself.
+    yield check("long run", exercises.ordinary(steps), primed=False)
     yield check("missing readings", exercises.with_missing_readings(max(steps // 10, 100)))
     yield check("limits", exercises.at_the_limits())
     yield check("bad samples", exercises.with_bad_samples())
@@ -119,6 +124,7 @@ def _check(
     episodes: Iterable[Episode],
     weights: Array | None,
     learning: bool,
+    primed: bool,
 ) -> Check:
     if weights is not None:
         subject.weights = weights
@@ -130,7 +136,12 @@ def _check(
         subject.reset_history()
         agreement.reset_history()
         run = subject.run if y.ndim == 2 else subject.run_fuzzy
-        agreement.check(u, y, *run(u, y))
+        start = agreement.design.warm_up
+        agreement.check(u[:start], y[:start], *run(u[:start], y[:start]))
+        if primed:
+            subject.prime()
+            agreement.prime()
+        agreement.check(u[start:], y[start:], *run(u[start:], y[start:]))
         agreement.check_weights(subject.weights)
         if weights is None:
             _check_calls(subject, agreement, u[-FORECAST_LEADS:])

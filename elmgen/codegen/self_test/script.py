@@ -28,6 +28,7 @@ MOST_ROWS = 32
 class Event(Enum):
     ORDINARY = "a step that learns"
     FRESH_START = "the history is reset first"
+    PRIMED = "as if the plant had long been excited, and the observer had settled"
     FROZEN = "learning is off"
     BAD_READING = "a reading is lost"
     GAP = "every reading is lost"
@@ -70,6 +71,8 @@ def play(model: AnyReference, sample: Sample) -> tuple[Array, Status]:
     event, u, y = sample.event, sample.u.copy(), sample.y.copy()
     if event is Event.FRESH_START:
         model.reset_history()
+    elif event is Event.PRIMED:
+        model.prime()
     elif event is Event.BAD_INPUT:
         u[-1] = np.inf
     y[lost_readings(model.design, event)] = np.nan
@@ -119,7 +122,7 @@ class _Writer:
         self._sides = -self._sides
         self._warm_up(rows=design.depth if is_first else min(design.depth, 3))
         self._sides = -self._sides
-        self.add(Event.ORDINARY, Event.ORDINARY)
+        self.add(Event.ORDINARY, Event.PRIMED)
         for row in range(MOST_ROWS // 2):
             if Status.IDLE not in self._status:
                 break

@@ -99,6 +99,8 @@ def _in_counts(design: Design, script: Script) -> Vectors:
         u, y = held.tolist(), reading.tolist()
         if event is Event.FRESH_START:
             model.reset_history()
+        elif event is Event.PRIMED:
+            model.prime()
         elif event is Event.BAD_INPUT:
             u[-1] = MISSING
         for o in lost_readings(design, event):

@@ -57,6 +57,11 @@ class IntegerReference:
             self._gain.reset_history()
         self._restart()
 
+    def prime(self) -> None:
+        self._settling = 0
+        if self._excitation:
+            self._excitation.prime()
+
     def step(self, u: list[int], y: list[int]) -> tuple[list[int], Status]:
         """The prediction of y made without it, and the flags. Then the model learns from y."""
         samples, status = self.predict(u)

@@ -70,6 +70,9 @@ class ExcitationTest:
         share = self._share >> 16
         return (share * share >> GAIN_BITS) * share >> GAIN_BITS
 
+    def prime(self) -> None:
+        self._share = 1 << GAIN_BITS + 16
+
     def is_driven(self, u: list[int]) -> bool:
         steps = zip(self._inputs, u, self._guards.input_step, strict=True)
         return not u or any(abs(mean.offset(value)) > step for mean, value, step in steps)

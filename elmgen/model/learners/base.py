@@ -181,6 +181,9 @@ class Estimator(ABC):
         """Samples without a reading since each output's last."""
         self.residual_mean = np.zeros(n_outputs)
 
+    def prime(self) -> None:  # noqa: B027
+        """Ends any wait after a restart."""
+
     @abstractmethod
     def predict(self) -> Sample: ...
 

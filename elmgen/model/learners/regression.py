@@ -227,6 +227,9 @@ class RegressionEstimator(Estimator):
         self.innovations = np.zeros_like(self.past.outputs)
         self._restart()
 
+    def prime(self) -> None:
+        self._settling = 0
+
     def predict(self) -> Sample:
         self.h = self._regression_vector(phi := self.features(self.past))
         change = phi @ self.weights - self._decay @ self.observer_error

@@ -25,7 +25,7 @@ from elmgen.targets.cycles.image import cross_compile
 from elmgen.targets.cycles.provocation import provoked
 
 _CALLS = ("init", "step", "forecast", "set_learning", "reset_history")
-_HELPERS = ("locate_weights", "provoke")
+_HELPERS = ("locate_weights", "provoke", "prime")
 
 
 class EmulatedIdentifier:
@@ -101,6 +101,9 @@ class EmulatedIdentifier:
         (address,) = self.core.place(pairs.tobytes())
         self._call("condition", address)
         return condition_of(self.design, self._read(address, pairs.shape))
+
+    def prime(self) -> None:
+        self._call("prime")
 
     def set_learning(self, on: bool) -> None:
         self._call("set_learning", int(bool(on)))
