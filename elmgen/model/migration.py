@@ -13,6 +13,7 @@ from elmgen.model.design import Design, digest_of
 from elmgen.model.discrete import rounded
 from elmgen.model.evidence import TRAINED, Evidence
 from elmgen.model.features import features, regressor, slots
+from elmgen.model.fixed import ranges
 from elmgen.model.fixed.gains import widest_step
 from elmgen.model.fixed.scales import Demands, precision
 from elmgen.model.history import History, pushed
@@ -140,12 +141,12 @@ def migrated(old: Version1) -> Design:
 def _precision(old: Version1, design: Design) -> Precision | None:
     guards = old.guards
     try:
-        step = widest_step(design)
+        step, zooms = widest_step(design), ranges.zooms(design)
         if guards is None:
-            return precision(design, Demands(step))
+            return precision(design, zooms, Demands(step))
         if guards.monitor and guards.monitor.calm < 1 and not isinstance(old.learner, _Lyapunov):
             step /= math.sqrt(math.sqrt(design.n_features))
-        return precision(design, Demands(step, guards.spike, guards.lasting_error, guards.hold / HOLD))
+        return precision(design, zooms, Demands(step, guards.spike, guards.lasting_error, guards.hold / HOLD))
     except InputError:
         return None
 

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from elmgen.model.parts import SigmoidLayer
+from elmgen.model.parts import SigmoidLayer, Term
 from tests.designs import make_design
 
 
@@ -19,6 +19,10 @@ def with_excitation(design, **changes):
     return design.replace(guards=msgspec.structs.replace(design.guards, excitation=excitation))
 
 
+def with_input_difference(design, gain):
+    return design.replace(regressor=(*design.regressor[:-1], Term("u1", 1, gain)))
+
+
 def sharpened(design, factor):
     return design.replace(hidden=SigmoidLayer(factor * design.hidden.weights, design.hidden.biases))
 
@@ -33,7 +37,7 @@ SHAPES = [
         gain=1e-3,
     ),
     fixed("oselm", 1, 2, 3, 2, name="plain", differenced=True, soft=True),
-    sharpened(fixed("kalman", 1, 1, 3, 2, name="axis", wrap=True), 40),
+    sharpened(with_input_difference(fixed("kalman", 1, 1, 3, 2, name="axis", wrap=True), 5.0), 40),
     with_learner(fixed("lyapunov", 1, 3, 2, name="gentle", integrating=True), gain=0.05),
     sharpened(fixed("filtered", 2, 4, 13, 2, name="broad", monitor=False), 6),
     with_excitation(with_learner(fixed("oselm", 1, 1, 4, 3, name="late"), alpha=30.0), ages=(2,)),

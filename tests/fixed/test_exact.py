@@ -1,27 +1,34 @@
 """The C against the integer reference, bit for bit."""
 
+import re
 import subprocess
 
 import numpy as np
 import pytest
 
 import elmgen
-from elmgen.codegen.render import emit, render
-from elmgen.codegen.tuning import SMALLEST
+from elmgen.codegen.output import write_sources
+from elmgen.codegen.render import render
+from elmgen.codegen.tuning import Tuning
 from elmgen.model.fixed.arithmetic import MISSING
+from elmgen.model.fixed.counts import counts_of
+from elmgen.model.fixed.in_units import FixedReference
 from elmgen.model.fixed.reference import IntegerReference
-from elmgen.native.agreement import Agreement
-from elmgen.native.exercises import Exercises
+from elmgen.model.fixed.scales import Scales
+from elmgen.model.replay import step_inputs
 from elmgen.native.identifier import Identifier
 from elmgen.native.verification import compare
 from elmgen.targets.boards import load_board
 from elmgen.targets.cycles.chip import EmulatedIdentifier
 from elmgen.targets.cycles.image import cross_compile
 from tests.codegen.test_compiles import STRICT, section_sizes
+from tests.designs import make_record
 from tests.fixed.shapes import SHAPES
 from tests.needs import need_tool
 
 each_shape = pytest.mark.parametrize("design", SHAPES, ids=lambda design: design.name)
+TUNINGS = {"plain": None, "tuned": Tuning()}
+each_tuning = pytest.mark.parametrize("tuning", TUNINGS.values(), ids=TUNINGS)
 
 DRIVER = """
 #include <stdio.h>
@@ -43,9 +50,20 @@ int main(void)
 """
 
 
+def plant_samples(design, n):
+    record = make_record(design, n)
+    record.y[n // 2 :: 3, 0] = record.y[-n // 4 : -n // 5] = np.nan
+    return step_inputs(design, record.u), record.y
+
+
+def plant_counts(design, n):
+    scales = Scales(design)
+    return [counts_of(row, scales.inputs + scales.outputs) for row in np.hstack(plant_samples(design, n))]
+
+
 def extreme_counts(design, n=600):
-    """Any 16 bits at all, the ends of each range, and long pushes one way that saturate the weights.
-    Last, a coarse sensor's slow drift to the limits, whose repeats are mostly routine."""
+    """A plant with gaps in its readings, which starts the learning. Then any 16 bits at all, the ends
+    of each range, and long pushes one way. Last, a coarse sensor's slow drift to the limits."""
     rng, width = np.random.default_rng(0), len(design.inputs + design.outputs)
     edges = [MISSING, -32767, -16384, -16383, -8200, 0, 1, 8201, 16383, 16384, 32767]
     parts = rng.integers(-32768, 32768, (n, width)), rng.choice(edges, (n, width))
@@ -53,7 +71,7 @@ def extreme_counts(design, n=600):
     drift = np.linspace(7000, 8300, n)[:, None] // 16 * 16 + rng.choice([0, 0, 16], (n, width))
     drift *= (-1) ** np.arange(width)
     halved = np.abs(swings) * np.sign(swings) // 2
-    return np.vstack([*parts, halved, swings.clip(-16383), drift]).astype(np.int16)
+    return np.vstack([plant_counts(design, n), *parts, halved, swings.clip(-16383), drift]).astype(np.int16)
 
 
 def expected_answers(design, rows):
@@ -74,13 +92,14 @@ def test_verify_finds_no_differing_bit(design):
 def test_verify_notices_one_count():
     design = SHAPES[0]
     sources = render(design)
-    sources["motor.c"] = sources["motor.c"].replace("(wide + 128)", "(wide + 127)")
+    sources["motor.c"] = sources["motor.c"].replace("ROUNDED(change, 8)", "ROUNDED(change - 1, 8)")
     assert "prediction" in compare(design, lambda: Identifier(design, sources), 300).mismatch
 
 
 @each_shape
-def test_extreme_counts_agree_with_no_undefined_behaviour(design, tmp_path):
-    emit(design, tmp_path)
+@each_tuning
+def test_extreme_counts_agree_with_no_undefined_behaviour(design, tuning, tmp_path):
+    write_sources(render(design, tuning), tmp_path)
     sizes = [f"-DU={len(design.inputs)}", f"-DY={len(design.outputs)}"]
     (tmp_path / "main.c").write_text(DRIVER.replace("NAME", design.name))
     checks = ["-fsanitize=undefined,bounds-strict", "-fno-sanitize-recover=all"]
@@ -94,10 +113,13 @@ def test_extreme_counts_agree_with_no_undefined_behaviour(design, tmp_path):
 
 
 @each_shape
-@pytest.mark.parametrize("board", ["uno", "microbit", "nucleo-f446re"])
-def test_extreme_counts_agree_in_each_chip_s_own_instructions(design, board):
+@pytest.mark.parametrize(
+    ("board", "tuning"),
+    [("uno", "plain"), ("uno", "tuned"), ("microbit", "tuned"), ("nucleo-f446re", "tuned")],
+)
+def test_extreme_counts_agree_in_each_chip_s_own_instructions(design, board, tuning):
     need_tool(load_board(board).compiler)
-    chip, reference = EmulatedIdentifier(design, board), IntegerReference(design)
+    chip, reference = EmulatedIdentifier(design, board, tuning=TUNINGS[tuning]), IntegerReference(design)
     core, n_inputs, size = chip.core, len(design.inputs), 2 * len(design.outputs)
     instance = core.address(f"{design.name}_instance")
     for row in extreme_counts(design, 120):
@@ -107,20 +129,31 @@ def test_extreme_counts_agree_in_each_chip_s_own_instructions(design, board):
         prediction = np.frombuffer(core.read(buffers[2], size), np.int16).tolist()
         assert (prediction, flags) == reference.step(u.tolist(), y.tolist())
     assert (chip.weights == reference.law.weights).all()
-
-
-@pytest.mark.parametrize(
-    ("board", "design", "tuning"),
-    [("microbit", SHAPES[1], None), ("microbit", SHAPES[4], SMALLEST), ("nucleo-f446re", SHAPES[3], None)],
-)
-def test_a_cortex_m_agrees(board, design, tuning):
-    need_tool(load_board(board).compiler)
-    chip, agreement = EmulatedIdentifier(design, board, tuning=tuning), Agreement(design)
-    for u, y in Exercises(design).ordinary(150):
-        agreement.check(u, y, *chip.run(u, y))
-    agreement.check_weights(chip.weights)
-    assert agreement.mismatch is None
     assert (chip.weights != Identifier(design).weights).any()
+
+
+@pytest.mark.parametrize("board", ["host", "uno", "microbit", "nucleo-f446re"])
+@pytest.mark.parametrize("design", [SHAPES[4], SHAPES[5]], ids=lambda design: design.name)
+def test_positions_in_units_agree(design, board):
+    """Near the origin and far from it, through jumps and through values that are no readings."""
+    if board != "host":
+        need_tool(load_board(board).compiler)
+    chip = Identifier(design) if board == "host" else EmulatedIdentifier(design, board, tuning=Tuning())
+    reference, (u, y) = FixedReference(design), plant_samples(design, 400)
+    for start, offset in ((100, 150.0), (130, 4e4), (160, -3e7), (260, 1e8)):
+        y[start:, 0] += offset
+    y[50, 0], y[60, 0], y[70, 0] = np.inf, 3e38, 1e6
+    predictions, flags = chip.run(u, y)
+    expected = [reference.step(*sample) for sample in zip(u, y, strict=True)]
+    assert flags.tolist() == [status for _, status in expected]
+    np.testing.assert_array_equal(predictions, [prediction for prediction, _ in expected])
+    np.testing.assert_array_equal(chip.forecast(u[:20]), reference.forecast(u[:20]))
+
+
+@each_shape
+def test_without_a_tuning_the_c_is_plain(design):
+    code = render(design)[f"{design.name}.c"]
+    assert not re.findall(r"asm|[Pp]ragma|__attribute__|__builtin|__ARM|__thumb", code)
 
 
 @pytest.mark.parametrize("language", ["-std=c99", "-std=gnu99", "-x c++ -std=c++11"])
@@ -134,8 +167,9 @@ def test_a_cortex_m_agrees(board, design, tuning):
         "avr-gcc -mmcu=atmega328p -Os",
     ],
 )
-def test_it_compiles_without_a_warning(tmp_path, compiler, language):
-    files = [emit(design, tmp_path)[1] for design in SHAPES]
+@each_tuning
+def test_it_compiles_without_a_warning(tmp_path, compiler, language, tuning):
+    files = [write_sources(render(design, tuning), tmp_path)[1] for design in SHAPES]
     program, *flags = f"{compiler} {language} {STRICT}".split()
     on_avr = "avr" in program
     command = [need_tool(program), *flags, "-c" if on_avr else "-fsyntax-only", *files]

@@ -42,12 +42,13 @@ def integers(design: Design, scales: Scales) -> Iterator[Integers]:
 
 def reals(scales: Scales) -> Iterator[Constant]:
     """What the calls in units need beyond the constants of floating point."""
-    per_unit, zooms = np.array([output.counts_per_unit for output in scales.outputs]), scales.weights.zooms
+    per_unit, zooms = np.array([(output.counts_per_unit, output.zoom) for output in scales.outputs]).T
     yield Constant("counts_per_unit", per_unit, "Of each output", OUTPUTS)
     yield Constant("units_per_count", 1 / per_unit, "What a count of each output stands for", OUTPUTS)
     yield Constant("absurd_move", ABSURD * arithmetic.ONE * zooms, "More counts stand for infinity", OUTPUTS)
-    unit = 2.0 ** -(scales.weights.bits + 16) / zooms
-    yield Constant("weight_unit", unit, "What a weight's last bit stands for", OUTPUTS)
+    unit = 2.0 ** -(scales.weights.bits + 16) / scales.weights.zooms
+    yield Constant("weight_unit", unit, "What a weight's last bit stands for", FEATURES + OUTPUTS)
+    yield Constant("feature_unit", scales.shrinkages / arithmetic.ONE, "The same for a feature", FEATURES)
 
 
 def _samples(design: Design) -> Iterator[Integers]:

@@ -6,7 +6,7 @@ from elmgen.arrays import Array
 from elmgen.model.design import Design
 from elmgen.model.evidence import TRAINED
 from elmgen.model.features import features, regressor
-from elmgen.model.fixed import network
+from elmgen.model.fixed import network, ranges
 from elmgen.model.fixed.arithmetic import ONE, WIDE_BITS, wrapped
 from elmgen.model.fixed.scales import Scales
 from elmgen.model.scaling import Scaling
@@ -32,7 +32,7 @@ def rounding_notes(design: Design) -> list[str]:
 def rounding_error(design: Design) -> Array:
     """RMS, in each output's unit, over random histories whose differences have their usual size."""
     scales, rng = Scales(design), np.random.default_rng(0)
-    columns, zooms = scales.weights.encoded(design.weights).T.tolist(), scales.weights.zooms
+    columns, zooms = scales.weights.encoded(design.weights).T.tolist(), ranges.zooms(design)
     strides = {term.signal: 0.3 / term.difference_gain for term in design.regressor if term.difference_gain}
     gaps = []
     for _ in range(PROBES):

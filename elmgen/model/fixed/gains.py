@@ -14,6 +14,7 @@ from elmgen.errors import InputError
 from elmgen.model.covariance import square_root
 from elmgen.model.design import Design
 from elmgen.model.discrete import is_diagonal
+from elmgen.model.fixed import ranges
 from elmgen.model.fixed.arithmetic import LARGEST, ONE, SIGNAL_BITS, WIDE_BITS, factor
 from elmgen.model.learners import Lyapunov
 from elmgen.model.learners.least_squares import LeastSquares
@@ -23,6 +24,8 @@ ENERGY_BITS = 10
 WHITE_BITS = 11
 """Of the whitened features f = S'h."""
 NO_MEMORY = 1 << 15
+SETTLED = 0.25
+"""Puts the constant P halfway between where a float one starts and where it settles."""
 
 
 class GradientGain(NamedTuple):
@@ -87,8 +90,11 @@ def gain_of(design: Design, reaches: list[int], weight_bits: int) -> GradientGai
             f"in fixed point, `{design.learner_name}` keeps the trained model's P, and a cold design has "
             "none. Use `--learner lyapunov`, or `--number float32`."
         )
+    root = ranges.shrinkages(design)[:, None] * square_root(law.covariance)
+    if law.residual_test:  # P waits for a change, and then shrinks by up to the number of features
+        root /= design.n_features**SETTLED
     share = leaks(design)[0] / 2**15 if law.filters_features else 1.0
-    return _constant_gain(square_root(law.covariance) / share, share, reaches, weight_bits)
+    return _constant_gain(root / share, share, reaches, weight_bits)
 
 
 def load_gain(design: Design, weight_bits: int) -> LoadGain:

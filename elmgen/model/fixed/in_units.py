@@ -40,6 +40,9 @@ class FixedReference:
         for position in self._positions.values():
             position.travel = position.fraction = 0
 
+    def prime(self) -> None:
+        self._model.prime()
+
     def step(self, u: ArrayLike, y: ArrayLike, witness: object = None) -> tuple[Array, Status]:
         """Integers leave no tie for a witness to break."""
         model, readings, y_pred = self._model, singles(y), np.empty(len(self.design.outputs))
@@ -81,7 +84,8 @@ class FixedReference:
     def jacobians(self, u: ArrayLike | None = None) -> jacobians.Jacobians:
         design, model = self.design, self._model
         inputs = with_inputs(model.inputs, self._counts([] if u is None else u))[0]
-        x = np.array(features(self._scales, inputs, model.estimate())[0][design.n_hidden : -1]) / ONE
+        phi = features(self._scales, inputs, model.estimate())[0] * self._scales.shrinkages / ONE
+        x = phi[design.n_hidden : -1]
         a, b = jacobians.sample_slopes(design, jacobians.term_slopes(design, self.law.weights, x))
         a[0] += np.eye(len(design.outputs))
         return jacobians.in_units(design, jacobians.Jacobians(a, b))

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
 from elmgen.arrays import Array
@@ -12,7 +11,7 @@ from elmgen.errors import InputError
 from elmgen.model.checks import FLOATING_ONLY
 from elmgen.model.design import Design
 from elmgen.model.features import Slot, slots
-from elmgen.model.fixed import gains, thresholds
+from elmgen.model.fixed import gains, ranges, thresholds
 from elmgen.model.fixed.arithmetic import (
     LARGEST,
     ONE,
@@ -23,7 +22,6 @@ from elmgen.model.fixed.arithmetic import (
     factor,
     half,
 )
-from elmgen.model.history import Motion
 from elmgen.model.learners.least_squares import LeastSquares
 from elmgen.model.parts import Precision, SigmoidLayer, Signal
 
@@ -33,8 +31,6 @@ COLD_RANGE = 4.0
 TOP_BITS = WEIGHT_BITS - 16
 """A prediction multiplies by the top half of each weight."""
 FINEST_WEIGHT_BITS = 22
-LARGEST_ZOOM = 2048.0
-"""Finer counts would be lost in a float32 reading."""
 USUAL_NOISE = 0.01
 USUAL_GAIN = 1 / 8
 """Of an adaptation gain that anneals."""
@@ -77,6 +73,7 @@ class WeightFormat:
     fine: bool
     """A prediction takes in a further byte of each weight."""
     zooms: Array
+    """By how much each weight is larger than the design's."""
 
     @property
     def offset(self) -> int:
@@ -95,18 +92,23 @@ class Scales:
     def __init__(self, design: Design) -> None:
         if not isinstance(design.hidden, SigmoidLayer) or design.sensors or design.static:
             raise InputError(FLOATING_ONLY)
-        law, zooms, demands = gains.law_of(design), _zooms(design), _demands(design)
+        law, zooms, demands = gains.law_of(design), ranges.zooms(design), _demands(design)
+        self.shrinkages = ranges.shrinkages(design)
+        of_terms, of_weights = self.shrinkages[design.n_hidden : -1], np.outer(self.shrinkages, zooms)
         self.inputs = [_channel(signal) for signal in design.inputs]
         self.outputs = list(map(_channel, design.outputs, zooms.tolist(), design.integrating))
         self.slots = slots(design)
-        self.difference_gains = [self._difference_gain(slot) for slot in self.slots]
-        self.reaches = _reaches(design)
+        self.difference_gains = list(map(self._difference_gain, self.slots, of_terms.tolist()))
+        self.reaches = ranges.reaches(design)
         self.runs = _runs(self.reaches)
-        self.layer = _layer(design.hidden, self.reaches[design.n_hidden : -1])
+        self.layer = _layer(
+            SigmoidLayer(design.hidden.weights * of_terms, design.hidden.biases),
+            self.reaches[design.n_hidden : -1],
+        )
 
         origin = design.unedited_origin
-        bits, fine = msgspec.structs.astuple((origin and origin.precision) or precision(design, demands))
-        self.weights = WeightFormat(bits, fine, zooms)
+        chosen = (origin and origin.precision) or precision(design, of_weights, demands)
+        self.weights, bits = WeightFormat(chosen.bits, chosen.fine, of_weights), chosen.bits
         self.change_shift = bits + SIGNAL_BITS - WIDE_BITS
         self.leaks = gains.leaks(design)
         self.filters = isinstance(law, LeastSquares) and law.filters_features
@@ -118,12 +120,12 @@ class Scales:
         self.guards = thresholds.guards(design, zooms)
         self.residual_test = thresholds.residual_test(law, zooms)
         self.settling = law.settling(design) if law.residual_test else 0
-        self.readout = thresholds.readout(law, zooms, bits)
+        self.readout = thresholds.readout(law, of_weights, bits)
 
-    def _difference_gain(self, slot: Slot) -> Factor | None:
+    def _difference_gain(self, slot: Slot, shrinkage: float) -> Factor | None:
         if slot.difference_gain is None:
             return None
-        gain = factor(slot.difference_gain / (1 if slot.is_input else self.outputs[slot.column].zoom))
+        gain = factor(slot.difference_gain / (shrinkage if slot.is_input else self.outputs[slot.column].zoom))
         if not 0 <= gain.shift <= 30:
             raise InputError(too_wide(f"a difference with the gain {slot.difference_gain:g}"))
         return gain
@@ -135,16 +137,6 @@ def too_wide(what: str) -> str:
 
 def _channel(signal: Signal, zoom: float = 1.0, wraps: bool = False) -> Channel:
     return Channel(signal.center, ONE * zoom / signal.half_range, zoom, wraps)
-
-
-def _zooms(design: Design) -> Array:
-    """A difference of a position's counts is the regressor itself, with no rounding to add up."""
-    return np.where(design.integrating, np.clip(Motion(design).gain, 1.0, LARGEST_ZOOM), 1.0)
-
-
-def _reaches(design: Design) -> list[int]:
-    """The largest size of each feature."""
-    return [1] * design.n_hidden + [4 if term.difference_gain else 2 for term in design.regressor] + [1]
 
 
 def _runs(reaches: list[int]) -> list[range]:
@@ -177,15 +169,15 @@ def _demands(design: Design) -> Demands:
     )
 
 
-def precision(design: Design, demands: Demands) -> Precision:
+def precision(design: Design, weight_zooms: Array, demands: Demands) -> Precision:
     """Saved states depend on this rule, those of version 1 designs too."""
-    zooms = _zooms(design)
-    largest, innovation, noise = float(np.abs(design.weights * zooms).max()), 0.5, USUAL_NOISE
+    zooms = ranges.zooms(design)
+    largest, innovation, noise = float(np.abs(design.weights * weight_zooms).max()), 0.5, USUAL_NOISE
     if demands.spike is not None and demands.noise is not None:
         innovation = min(float((np.minimum(demands.spike, 30 * demands.noise) * zooms).max()), innovation)
         noise = float((demands.noise * zooms).min())
     span = max(HEADROOM * largest or COLD_RANGE, demands.widest_step * innovation)
-    fewest = WIDE_BITS - SIGNAL_BITS + (2 * len(_runs(_reaches(design))) - 1).bit_length()
+    fewest = WIDE_BITS - SIGNAL_BITS + (2 * len(_runs(ranges.reaches(design))) - 1).bit_length()
     if largest > 2.0 ** (TOP_BITS - fewest - 1):
         raise InputError(too_wide(f"output weights up to {largest:.3g}"))
     bits = max(min(TOP_BITS - math.ceil(math.log2(span)), FINEST_WEIGHT_BITS), fewest)

@@ -111,11 +111,10 @@ def residual_test(law: Regression, zooms: Array) -> ResidualCounts | None:
     )
 
 
-def readout(law: Regression, zooms: Array, weight_bits: int) -> ReadoutCounts | None:
+def readout(law: Regression, weight_zooms: Array, weight_bits: int) -> ReadoutCounts | None:
     if law.readout is None or (threshold := law.change_threshold) is None:
         return None
-    projection = law.readout.projection
-    per_bit = projection / np.resize(zooms, len(projection))[:, None] / 2.0 ** (weight_bits + 16)
+    per_bit = law.readout.projection / weight_zooms.reshape(-1, 1) / 2.0 ** (weight_bits + 16)
     rounding = (np.linalg.norm(per_bit, axis=0) / threshold).max() / np.sqrt(12)
     shift = int(np.clip(np.floor(np.log2(READOUT_RESOLUTION / (rounding + 1e-30))), 1, 16))
     # Each entry fits 16 bits, and each sum 32.
