@@ -115,19 +115,19 @@ def warmed_up(
 
 
 def learning_costs(chip: EmulatedIdentifier, samples: list[Sample], in_units: bool = False) -> list[Cost]:
-    """Of the steps that learn. One that leaves the weights counts only if all do, as in a small filter."""
-    costs: dict[bool, list[Cost]] = {True: [], False: []}
+    """Of the steps that learn. Fixed point skips the update where it would leave the weights as they are."""
+    costs = []
     for sample in samples:
         before = chip.weights
         status, cost = _provoked_step(chip, sample, in_units)
-        if not status & PAUSES_LEARNING:
-            costs[bool((chip.weights != before).any())].append(cost)
-    if not any(costs.values()):
+        is_skipped = chip.design.number == "fixed" and (chip.weights == before).all()
+        costs += [] if status & PAUSES_LEARNING or is_skipped else [cost]
+    if not costs:
         raise InputError(
             f"{chip.design.name} learned from none of its own predictions, so its step cannot be timed. "
             "Check that guards.spike is well above the sensor's noise."
         )
-    return costs[True] or costs[False]
+    return costs
 
 
 def _provoked_step(chip: EmulatedIdentifier, sample: Sample, in_units: bool = False) -> tuple[Status, Cost]:
