@@ -18,8 +18,7 @@ from elmgen.model.covariance import isotropic
 from elmgen.targets.boards import load_board
 from elmgen.targets.cycles.core import core_for
 from elmgen.targets.cycles.image import cross_compile
-from tests.codegen.options import CHOICES
-from tests.designs import make_design
+from tests.codegen.options import CHOICES, design_of
 from tests.packages.kinds import passes_on, sources_of, verdicts
 
 LEVELS = [" ".join(pair) for pair in product(["-O0", "-O1", "-O2", "-O3", "-Os"], ["", "-ffast-math"])]
@@ -57,15 +56,21 @@ def random_design(seed):
     options = {name: values[rng.integers(len(values))] for name, values in CHOICES.items()}
     options["number"] = str(rng.choice(["float32"] * 4 + ["float64", "fixed"]))
     if options["number"] == "fixed":
-        return make_design(**options | {"coupled": False}, name=f"d{seed}x", seed=seed)
+        return design_of(
+            options | {"coupled": False, "cold": options["cold"] and options["learner"] != "kalman"},
+            name=f"d{seed}x",
+            seed=seed,
+        )
     options |= {
         "gaussian": rng.random() < 0.3,
         "sensor": rng.choice([None] * 4 + ["clips", "rounds", "both"]),
     }
-    design = make_design(**options, name=f"d{seed}x", seed=seed)
+    design = design_of(options, name=f"d{seed}x", seed=seed)
     harshness = 10 ** rng.uniform(0, 5)
     if design.learner_name == "lyapunov":
         design = design.replace(learner=replace(design.learner, gain=10 * harshness))
+    elif design.learner_name == "kalman":
+        design = design.replace(learner=replace(design.learner, agility=1e-5 * harshness))
     elif rng.random() < 0.5:
         design = design.replace(
             learner=replace(design.learner, covariance=isotropic(design.n_features, harshness))
@@ -104,6 +109,7 @@ def cost_on_an_uno(design):
         f"{design.name}_{call}"
         for call in ("init", f"step{q}", f"forecast{q}", "set_learning", "reset_history")
     ]
+    calls += [f"{design.name}_{call}" for call in design.law.calls() if not q]
     test = f"{design.name}_self_test"
     plain, tested = cross_compile(uno, files, calls), cross_compile(uno, files, [*calls, test])
     core = core_for(uno, tested)
@@ -117,7 +123,7 @@ def cost_on_an_uno(design):
 def damage_seen(design, folder):
     """Each entry of each table in turn. The tables are made writable, so that one build serves."""
     files, name = sources_of(design), design.name
-    table = r"^static const (\w+ (\w+)\[)"
+    table = r"^static const ((?:float|double) (\w+)\[)"
     tables = [found[1] for found in re.findall(table, files[f"{name}.c"], re.MULTILINE)]
     files[f"{name}.c"] = re.sub(table, r"static \1", files[f"{name}.c"], flags=re.MULTILINE)
     calls = "".join(f'damage("{t.removeprefix(name + "_")}", (void *){t}, sizeof {t});' for t in tables)

@@ -155,7 +155,7 @@ class Exercises:
 
         length = min(1200, 60 + (self._design.guards.stuck_after if self._design.guards else 0))
         episode = self._of_length(20).padded(self._design.warm_up + 20 + length)
-        episode.y[-length:] += 0.3 * self._outputs.half_range * np.logical_not(self._design.integrating)
+        episode.y[-length:] += 0.4 * self._outputs.half_range
         episode.u[-length:] = self._inputs.unscale(self._drive(length, AMPLITUDES[0]))
         yield episode
 

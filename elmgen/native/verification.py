@@ -8,7 +8,7 @@ import numpy as np
 
 from elmgen.arrays import Array
 from elmgen.model.condition import ConditionEstimate
-from elmgen.model.design import Design
+from elmgen.model.design import SETTLING, Design
 from elmgen.model.learners import Lyapunov
 from elmgen.model.learners.regression import Regression
 from elmgen.model.parts import GaussianLayer
@@ -180,9 +180,8 @@ def _sensitivities(design: Design) -> Array:
 
 
 def _observer_memory(design: Design) -> float:
-    """For how many samples a rounding error is carried along. With no observer, the model's lag says so."""
-    lag = design.condition.time_constant + 0.5 if design.condition else 1.0
-    if not isinstance(design.law, Regression):
-        return lag
-    memory = float(1 / (1 - np.abs(np.linalg.eigvals(design.law.decay(design))).max()))
-    return memory if all(output.measured for output in design.outputs) else max(memory, lag)
+    """For how many samples a rounding error is carried along. A filter that is far off follows its readings."""
+    memory = 2.0
+    if isinstance(design.law, Regression):
+        memory = float(1 / (1 - np.abs(np.linalg.eigvals(design.law.decay(design))).max()))
+    return max(memory, (design.warm_up - design.depth) / SETTLING)  # an unmeasured output's time constant

@@ -1,7 +1,8 @@
 """A few designs that between them hold every pair of options."""
 
 import random
-from itertools import combinations, cycle, product
+from functools import cache
+from itertools import combinations, product
 
 from elmgen.codegen.render import render
 from elmgen.codegen.tuning import Tuning
@@ -17,22 +18,36 @@ CHOICES = {
     "cold": (False, True),
     "coupled": (False, True),
     "guards": (False, True),
-    "monitor": ("keen", "summing"),
+    "monitor": (False, True),
+    "anneals": (False, True),
+    "small": (False, True),
+    "integrating": (False, True),
+    "wrap": (False, True),
+    "soft": (False, True),
     "dead_zone": (0.0, 0.002),
     "smoothing": (0.0, 0.5),
     "forgetting": (0.999, 1.0),
     "differenced": (False, True),
     "direct": (False, True),
+    "tuned": (False, True),
 }
+TUNINGS = (Tuning(), Tuning(block=4), Tuning(block=12, tile=1), Tuning(block=4, unroll_layers=True, tile=2))
 
 
 def pairs_in(row):
     """The pairs of options that have an effect in this design."""
+    kalman, cold = row["learner"] == "kalman", row["cold"]
     idle = {
         "coupled": row["learner"] != "lyapunov" or row["n_outputs"] == 1,
-        "forgetting": row["learner"] == "lyapunov" or row["number"] == "float64",
+        "forgetting": kalman or row["learner"] == "lyapunov" or row["number"] == "float64",
         "differenced": row["lags"] == 1,
-        "monitor": row["cold"] or not row["guards"],
+        "monitor": cold and not kalman,
+        "anneals": cold or kalman,
+        "dead_zone": kalman,
+        "smoothing": kalman,
+        "small": not kalman,
+        "integrating": row["wrap"],
+        "soft": row["n_outputs"] == 1,
         "direct": row["n_inputs"] == 0,
     }
     return set(combinations([option for option in row.items() if not idle.get(option[0])], 2))
@@ -40,7 +55,7 @@ def pairs_in(row):
 
 def covering_rows():
     rng = random.Random(0)
-    pool = [{name: rng.choice(values) for name, values in CHOICES.items()} for _ in range(2000)]
+    pool = [{name: rng.choice(values) for name, values in CHOICES.items()} for _ in range(800)]
     pool = [(row, pairs_in(row)) for row in pool]
     uncovered = set().union(*(pairs for _, pairs in pool))
     while uncovered:
@@ -54,16 +69,27 @@ def all_pairs():
     return {pair for two in combinations(options, 2) for pair in product(*two)}
 
 
+def design_of(row, **more):
+    options = {name: value for name, value in row.items() if name != "tuned"}
+    return make_design(**options | {"soft": row["soft"] and row["n_outputs"] > 1}, **more)
+
+
 ROWS = list(covering_rows())
-DESIGNS = [make_design(**row, name=f"d{i}x", seed=i) for i, row in enumerate(ROWS)]
-TUNINGS = (None, Tuning(block=4), Tuning(block=12, tile=1), Tuning(block=4, unroll_layers=True, tile=2))
-SOURCES = {design.name: render(design, tuning) for design, tuning in zip(DESIGNS, cycle(TUNINGS))}
+DESIGNS = [design_of(row, name=f"d{i}x", seed=i) for i, row in enumerate(ROWS)]
+PLAIN = [design for design, row in zip(DESIGNS, ROWS, strict=True) if not row["tuned"]]
+
+
+@cache
+def sources(name):
+    (i,) = (i for i, design in enumerate(DESIGNS) if design.name == name)
+    return render(DESIGNS[i], TUNINGS[i % len(TUNINGS)] if ROWS[i]["tuned"] else None)
 
 
 def write_together(folder, designs):
     """One translation unit with all the designs in it, which also shows that none of their names clash."""
     for design in designs:
-        for name, text in (SOURCES.get(design.name) or render(design)).items():
+        is_ours = any(design is ours for ours in DESIGNS)
+        for name, text in (sources(design.name) if is_ours else render(design)).items():
             (folder / name).write_text(text)
     (folder / "all.c").write_text("".join(f'#include "{design.name}.c"\n' for design in designs))
     return folder / "all.c"

@@ -4,16 +4,17 @@ import numpy as np
 import pytest
 
 from elmgen.codegen.render import render
-from elmgen.codegen.tuning import SMALLEST
+from elmgen.codegen.tuning import Tuning
 from elmgen.model.covariance import isotropic
-from elmgen.model.parts import OsElm
+from elmgen.model.learners import OsElm
 from elmgen.model.reference import Reference
 from elmgen.model.replay import step_inputs
 from elmgen.model.status import Status
+from elmgen.native.agreement import Agreement
 from elmgen.native.identifier import Identifier
 from elmgen.native.kernel import Kernel
 from tests.codegen.builds import Built, library_of
-from tests.codegen.options import DESIGNS
+from tests.codegen.options import DESIGNS, PLAIN
 from tests.codegen.trouble import assert_agrees, troubled_samples
 from tests.designs import make_design, make_record
 
@@ -40,7 +41,7 @@ def test_the_c_agrees_with_the_reference(libraries, command):
     assert seen == sum(Status) or BUILDS[command] != DESIGNS
 
 
-@pytest.mark.parametrize("design", DESIGNS[::3], ids=lambda design: design.name)
+@pytest.mark.parametrize("design", PLAIN[::2], ids=lambda design: design.name)
 def test_the_kernel_equals_the_generated_c_bit_for_bit(libraries, design):
     u, y = troubled_samples(design)
     kernel, model = Kernel(design), Built(design, libraries("gcc -std=c99 -O2"))
@@ -50,29 +51,45 @@ def test_the_kernel_equals_the_generated_c_bit_for_bit(libraries, design):
     np.testing.assert_array_equal(kernel.forecast(u[:20]), model.forecast(u[:20]))
 
 
-@pytest.mark.parametrize("learner", ["lyapunov", "filtered"])
+@pytest.mark.parametrize("learner", ["lyapunov", "filtered", "kalman"])
 def test_a_design_of_many_blocks_and_panels_agrees_in_every_form(learner):
-    design = make_design(learner, 2, 4, 19, 2)
+    design = make_design(learner, 2, 4, 19, 2, small=True)
     model, kernel = Identifier(design), Kernel(design)
-    for form in (model, kernel, Identifier(design, render(design, SMALLEST))):
+    for form in (model, kernel, Identifier(design, render(design, Tuning()))):
         assert_agrees(form)
     np.testing.assert_array_equal(kernel.weights, model.weights)
 
 
-def test_a_plant_with_no_inputs_that_starts_at_rest_goes_idle_after_one_hold():
+def test_a_plant_with_no_inputs_is_idle_at_rest_and_excited_by_its_own_motion():
     design = make_design("oselm", n_inputs=0, n_hidden=0, cold=True)
-    y, hold = 100 + np.random.default_rng(0).normal(0, 0.2, (250, 1)), design.guards.hold
+    y = 100 + np.random.default_rng(0).normal(0, 0.2, (200, 1))
+    y[100:, 0] += 30 * np.sin(np.arange(100) / 4)
     reference = Reference(design)
     for flags in (Kernel(design).run(None, y).flags, [reference.step([], row)[1] for row in y]):
-        assert list(flags).index(Status.IDLE) == hold
+        assert set(flags[1:100]) == {Status.IDLE}
+        assert set(flags[110:]) == {Status.OK}
+
+
+@pytest.mark.parametrize("zeros", [(0.0, 0.0), (0.0, -0.0)])
+def test_a_reading_of_zero_repeats_alike_on_both_sides(zeros):
+    design = make_design("oselm", n_hidden=0)
+    u, y = np.resize([6.0, -4.0], (12, 1)), np.resize(zeros, (12, 1))
+    model, agreement = Kernel(design), Agreement(design)
+    agreement.check(u, y, *model.run(u, y))
+    agreement.check_weights(model.weights)
+    assert agreement.mismatch is None
 
 
 @pytest.mark.parametrize("variance", [1e-20, 1e12, 1e20])
 def test_sharing_a_division_survives_any_size_of_covariance(variance):
     design = make_design("oselm", cold=True)
-    design = design.replace(learner=OsElm(0.999, isotropic(design.n_features, variance)))
+    design = design.replace(
+        learner=OsElm(forgetting=0.999, covariance=isotropic(design.n_features, variance))
+    )
     record = make_record(design, 3000)
     u, reference = step_inputs(design, record.u), Reference(design)
     expected = np.array([reference.step(*sample)[0] for sample in zip(u, record.y, strict=True)])
-    errors = [np.std((got - record.y)[-500:]) for got in (Kernel(design).run(u, record.y)[0], expected)]
-    assert errors[0] == pytest.approx(errors[1], rel=0.05)
+    tuned = Identifier(design, render(design, Tuning()))
+    found = [model.run(u, record.y).predictions for model in (Kernel(design), tuned)]
+    errors = [np.std((got - record.y)[-500:]) for got in (*found, expected)]
+    assert errors[:2] == pytest.approx([errors[2]] * 2, rel=0.05)

@@ -4,7 +4,9 @@ import subprocess
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from tests.codegen.options import DESIGNS, ROWS, SOURCES, all_pairs, pairs_in, write_together
+import elmgen
+from tests.codegen.options import DESIGNS, PLAIN, ROWS, all_pairs, pairs_in, sources, write_together
+from tests.designs import LEARNERS, make_design
 from tests.needs import need_tool
 
 STRICT = "-Wall -Wextra -Wpedantic -Wconversion -Wdouble-promotion -Wshadow -Wundef -Werror"
@@ -33,8 +35,14 @@ def symbols(path, *options):
 
 def test_the_designs_hold_every_pair_that_can_occur():
     left = all_pairs() - set().union(*map(pairs_in, ROWS))
-    needs = {"coupled": {"learner", "n_outputs", "forgetting"}, "forgetting": {"learner", "number"}}
-    needs |= {"differenced": {"lags"}, "direct": {"n_inputs"}, "monitor": {"cold", "guards"}}
+    of_a_learner = {"coupled", "forgetting", "small", "anneals", "dead_zone", "smoothing"}
+    needs = {
+        option: {"learner", *of_a_learner} if option == "small" else {"learner"} for option in of_a_learner
+    }
+    needs["coupled"] |= {"n_outputs", "forgetting"}
+    needs["forgetting"] |= {"number"}
+    needs["anneals"] |= {"cold"}
+    needs |= {"differenced": {"lags"}, "direct": {"n_inputs"}, "soft": {"n_outputs"}, "integrating": {"wrap"}}
     assert all(b in needs.get(a, ()) or a in needs.get(b, ()) for (a, _), (b, _) in left)
 
 
@@ -55,7 +63,7 @@ def test_every_pair_of_options_compiles_without_a_warning(tmp_path, compiler, la
 )
 def test_float32_on_arm_needs_no_double_and_no_maths_library(tmp_path, options):
     target = compiled(f"arm-none-eabi-gcc {options}", write_together(tmp_path, ONE_OF_EACH))
-    allowed = r"mem(set|cpy|move)|__aeabi_(f(add|r?sub|mul|div|cmp..)|unwind.*)"
+    allowed = r"mem(set|cpy|move)|__aeabi_(f(add|r?sub|mul|div|cmp..|2iz)|u?i2f|u?idiv(mod)?|unwind.*)"
     assert [name for name in symbols(target, "-u") if not re.fullmatch(allowed, name)] == []
 
 
@@ -63,14 +71,23 @@ def test_symbols_and_macros_have_the_prefix_and_nothing_is_writable(tmp_path):
     found = symbols(compiled("gcc -O0 -fno-pic", write_together(tmp_path, DESIGNS)), "--defined-only")
     assert {kind.lower() for kind in found.values()} == {"t", "r"}
     assert all(re.match(r"d\d+x_", name) for name in found)
-    assert sum(kind == "T" for kind in found.values()) == 10 * len(DESIGNS)
-    for name, files in SOURCES.items():
-        macros = re.findall(r"#\s*define (\w+)", "".join(files.values()))
+    assert sum(kind == "T" for kind in found.values()) == sum(10 + len(d.law.calls()) for d in DESIGNS)
+    for name in (design.name for design in DESIGNS):
+        macros = re.findall(r"#\s*define (\w+)", "".join(sources(name).values()))
         assert [macro for macro in macros if not macro.startswith(f"{name.upper()}_")] == []
 
 
+def test_the_default_c_has_no_assembly_and_leaves_the_compiler_s_options_alone(tmp_path):
+    special = r"asm\b|asm__|[Pp]ragma|__attribute__|__builtin"
+    designs = [*PLAIN, *(make_design(learner, number="fixed") for learner in LEARNERS)]
+    for design in designs:
+        for path in elmgen.emit(design, tmp_path):
+            assert not re.findall(special, path.read_text()), design
+    assert all(re.search(special, sources(d.name)[f"{d.name}.c"]) for d in SINGLE if d not in PLAIN)
+
+
 def test_float32_sources_never_say_double():
-    assert not any("double" in text for design in SINGLE for text in SOURCES[design.name].values())
+    assert not any("double" in text for design in SINGLE for text in sources(design.name).values())
 
 
 @pytest.mark.parametrize("language", ["-std=gnu99", "-std=c99", "-x c++ -std=gnu++11"])

@@ -19,11 +19,17 @@ from tests.designs import LEARNERS, make_design
 FLAGS = ("-O0", "-O1", "-O2", "-O3", "-Os", "-O3 -ffast-math", "-Os -ffast-math")
 DESIGNS = {
     f"{learner}_{number}": make_design(
-        learner, n_hidden=2, number=number, forgetting=1.0 if learner == "oselm" else 0.999
+        learner,
+        n_hidden=2,
+        number=number,
+        forgetting=1.0 if learner == "oselm" else 0.999,
+        anneals=learner != "oselm",
     ).renamed(f"{learner}_{number}")
     for learner in LEARNERS
     for number in ("float32", "float64", "fixed")
+    if (learner, number) != ("kalman", "fixed")  # which runs `filtered`
 }
+DESIGNS["shaft"] = make_design("kalman", 1, 2, 2, small=True, wrap=True, soft=True, name="shaft")
 DESIGNS["imprecise"] = make_design("lyapunov", n_hidden=2, gaussian=True, sensor="both", name="imprecise")
 
 
@@ -37,12 +43,14 @@ def proven(name):
     """elmgen's own build after the troubled samples, and its answers. The slow reference runs only here."""
     assert assert_agrees(Identifier(DESIGNS[name])) & Status.BAD_SAMPLE
     model = Identifier(DESIGNS[name])
+    model.prime()
     return model, model.run(*troubled_samples(model.design))
 
 
 def assert_same_through_every_fault(model):
     design, (expected, run) = model.design, proven(model.design.name)
     u, y = troubled_samples(design)
+    model.prime()
     predictions, flags = model.run(u, y)
     np.testing.assert_array_equal(flags, run.flags, design.name)
     # Fixed point's weights are exact, but its wrappers round as floating point does.
@@ -53,6 +61,10 @@ def assert_same_through_every_fault(model):
     np.testing.assert_allclose(
         model.weights, expected.weights, 0, tolerance.weight * np.abs(model.weights).max()
     )
+    ours, theirs = (side.forecast_band(u[65:75]).sigma for side in (model, expected))
+    np.testing.assert_allclose(ours, theirs, 1e-3, 0, False, design.name)
+    ours, theirs = (np.hstack(side.condition()) for side in (model, expected))
+    np.testing.assert_allclose(ours, theirs, 1e-3, 1e-4, False, design.name)
     for held in (2.0, np.nan):
         for ours, theirs in zip(model.jacobians(held), expected.jacobians(held), strict=True):
             np.testing.assert_allclose(ours, theirs, 1e-3, 0, False, design.name)
@@ -81,7 +93,7 @@ def assert_steps_below_the_last_bit_add_up(model):
     model.restore_state(bytes(image))
     learner = design.learner
     small = type(learner.covariance)(learner.covariance.unit_upper, 1e-7 * learner.covariance.diagonal)
-    reference = Reference(design.replace(learner=type(learner)(1.0, small)))
+    reference = Reference(design.replace(learner=learner.replace(covariance=small)))
     u, y = samples(design, 150)
     model.run(u, y)
     for sample in zip(u, y, strict=True):

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import elmgen
-from elmgen.codegen.render import emit, render
+from elmgen import emit
+from elmgen.codegen.render import render
 from elmgen.codegen.saved import Verdict
 from elmgen.errors import CheckError, InputError
 from elmgen.model.fixed.scales import Scales
@@ -36,6 +37,8 @@ def verdict(model, image):
 def first_values(design):
     if design.learner_name == "lyapunov" or design.number == "fixed":
         return design.weights.ravel()
+    if design.learner_name == "kalman":
+        return np.hstack([design.weights.ravel(), np.zeros(design.n_conditions)])
     first, copies = design.learner.covariance, len(design.outputs) if design.sensors else 1
     carry = np.zeros(design.weights.size if design.name == "kahan" else 0)
     return np.hstack(
@@ -66,11 +69,17 @@ def test_a_restored_model_goes_on_as_the_saved_one_does(design):
     assert restored.restore_state(image + b"\xff" * 9) == 7
     assert restored.save_state(7) == image
     saved.reset_history()
-    # Fixed point rounds its steps with a dither, which is not saved.
-    tolerance = 0.1 if design.number == "fixed" else 0.0
-    ours, theirs = (model.run(*samples(design)).predictions for model in (restored, saved))
-    np.testing.assert_allclose(ours, theirs, rtol=0, atol=tolerance)
-    assert tolerance or restored.save_state() == saved.save_state()
+    # An adaptation gain is not saved, so only a constant one goes on learning just as it would have.
+    u, y = (part[: design.warm_up if design.law.residual_test else None] for part in samples(design))
+    ours, theirs, untrained = (forecast_after(model, u, y) for model in (restored, saved, Identifier(design)))
+    np.testing.assert_array_equal(ours, theirs)
+    np.testing.assert_array_equal(restored.weights, saved.weights)
+    assert not np.array_equal(ours, untrained)
+
+
+def forecast_after(model, u, y):
+    model.run(u, y)
+    return model.forecast(samples(model.design)[0])
 
 
 @each_kind
@@ -108,7 +117,7 @@ def test_erased_torn_and_foreign_images_are_refused():
     assert others == {"OTHER_DESIGN"}
 
 
-@pytest.mark.parametrize("name", ["kahan", "unforced", "clipped"])
+@pytest.mark.parametrize("name", ["kahan", "unforced", "clipped", "full"])
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
 def test_a_value_that_is_not_finite_is_refused_wherever_it_is(name, value):
     model = Identifier(named[name])
@@ -166,7 +175,7 @@ def test_the_manual_lists_every_verdict():
 
 
 def test_what_changes_under_a_save_or_a_restore_leaves_no_mixture(tmp_path):
-    emit(make_design("lyapunov", name="fan", guards=False), tmp_path)
+    emit(make_design("lyapunov", name="fan", guards=False, anneals=False), tmp_path)
     program = """
         #include <stdio.h>
         #include <string.h>
@@ -231,7 +240,13 @@ def image_on(core, design):
 
 @pytest.mark.parametrize(
     ("board", "name"),
-    [("uno", "kahan"), ("uno", "axis"), ("microbit", "motor"), ("nucleo-f446re", "clipped")],
+    [
+        ("uno", "kahan"),
+        ("uno", "axis"),
+        ("microbit", "motor"),
+        ("nucleo-f446re", "clipped"),
+        ("nucleo-f446re", "full"),
+    ],
 )
 def test_images_pass_between_a_chip_and_the_host_and_the_jacobians_agree(board, name):
     design = named[name]
@@ -287,8 +302,11 @@ def test_the_manual_s_two_slots_survive_a_torn_write_on_an_uno():
 def test_unused_calls_change_no_byte_of_a_program(board, name):
     need_tool(load_board(board).compiler)
     whole = render(named[name])
-    without = whole | {f"{name}.c": whole[f"{name}.c"].partition("/* ---- Jacobians")[0]}
-    assert "_save" not in without[f"{name}.c"]
+    others = rf"^\w+ {name}_(jacobians|condition|forecast_band|save\w*|restore\w*)\(.*?^}}\n"
+    without = whole | {f"{name}.c": re.sub(others, "", whole[f"{name}.c"], flags=re.MULTILINE | re.DOTALL)}
+    assert not re.search(
+        "_(save|jacobians|condition)\\(", without[f"{name}.c"].replace("estimate_condition", "")
+    )
     calls = [f"{name}_{call}" for call in ("init", "step", "forecast")]
     with_calls, without_calls = (cross_compile(load_board(board), files, calls) for files in (whole, without))
     assert with_calls.sections == without_calls.sections

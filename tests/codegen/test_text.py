@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from elmgen.codegen.render import emit, render
+from elmgen import emit
+from elmgen.codegen.render import render
 from elmgen.codegen.text import comment, literal
 from elmgen.model.parts import Term
 from elmgen.native.identifier import Identifier

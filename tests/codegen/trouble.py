@@ -18,6 +18,7 @@ def troubled_samples(design):
     y[110:116, -1] += 140
     y[130:160, 0] = y[129, 0]
     y[170, -1] = y[169, -1]
+    y[171:195:3, 0] = y[172:195:3, 0] = np.nan
     u[200:480] = u[199]
     y[200:480] = y[199] + np.random.default_rng(0).normal(0, 0.2, y[200:480].shape)
     y[430:480] += 12
@@ -28,14 +29,23 @@ def assert_agrees(model):
     """Returns every flag that the model raised."""
     u, y = troubled_samples(model.design)
     agreement = Agreement(model.design)
+    model.prime()
+    agreement.prime()
     run = model.run(u, y)
     agreement.check(u, y, *run)
     agreement.check_weights(model.weights)
     agreement.check_forecast(u[:8], model.forecast(u[:8]))
+    if "forecast_band" in model.design.law.calls():
+        agreement.check_band(u[64:74], *model.forecast_band(u[64:74]))
+    if "condition" in model.design.law.calls():
+        agreement.check_condition(model.condition())
     for side in (model, agreement):
         side.reset_history()
         side.set_learning(False)
-    agreement.check(u[:35], y[:35], *model.run(u[:35], y[:35]))
+    for rows in (slice(1, 2), slice(2, 35)):
+        agreement.check(u[rows], y[rows], *model.run(u[rows], y[rows]))
+        agreement.check_forecast(u[:2], model.forecast(u[:2]))
     agreement.check_weights(model.weights)
     assert agreement.mismatch is None, f"{model.design}: {agreement.mismatch}"
+    assert not agreement.parted
     return np.bitwise_or.reduce(run.flags)

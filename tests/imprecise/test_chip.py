@@ -5,11 +5,13 @@ import subprocess
 import numpy as np
 import pytest
 
-from elmgen.codegen.render import emit, render
+from elmgen import emit
+from elmgen.codegen.render import render
 from elmgen.errors import InputError
 from elmgen.model import file
 from elmgen.model.covariance import isotropic
-from elmgen.model.parts import OsElm, Sensor, Signal, Term
+from elmgen.model.learners import OsElm
+from elmgen.model.parts import Sensor, Signal, Term
 from elmgen.model.reference import Reference
 from elmgen.model.replay import step_inputs
 from elmgen.model.status import Status
@@ -35,7 +37,7 @@ void model_probe(const double *given, double *answer)
     model_real_t values[6];
     for (int k = 0; k < 6; ++k) values[k] = given[k];
     const model_expectation_t found = model_expect(values, values[4], values[5] * values[5]);
-    answer[0] = found.mass, answer[1] = found.mean, answer[2] = found.doubt;
+    answer[0] = found.mean, answer[1] = found.doubt;
 }
 """
 
@@ -45,12 +47,10 @@ def test_the_e_step_in_c_gives_the_check_values(number):
     files = render(make_design(sensor="clips", number=number)) | {"probe.c": PROBE}
     library = Library(shared_library(files, "probe.c"), "void model_probe(double *, double *);", "model")
     for row in E_STEPS:
-        (corners, prediction, sigma), answer = row[:3], library.ffi.new("double[3]")
+        (corners, prediction, sigma), answer = row[:3], library.ffi.new("double[2]")
         library.function("probe")([*np.clip(corners, -2e6, 2e6), prediction, sigma], answer)
-        mass, mean, doubt = answer
-        distance = (np.clip(prediction, corners[0], corners[3]) - prediction) / sigma
-        log_probability = np.log(mass or 1 / sigma) - (distance**2 + np.log(2 * np.pi)) / 2
-        assert_matches(row, log_probability, mean, doubt * sigma**2, TOLERANCES[number])
+        mean, doubt = answer
+        assert_matches(row, row[-3], mean, doubt * sigma**2, TOLERANCES[number])  # the C needs no probability
 
 
 def line(number):
@@ -63,7 +63,8 @@ def line(number):
         regressor=(Term("u", 0),),
         hidden=make_design(n_hidden=0, n_inputs=0).hidden,
         weights=np.array([[-0.25], [0.5]]),
-        learner=OsElm(1.0, isotropic(2, 4.0)),
+        learner=OsElm(forgetting=1.0, covariance=isotropic(2, 4.0)),
+        condition=None,
         static=True,
         sensors=(Sensor(0.5),),
     )
@@ -87,6 +88,7 @@ SHAPES = [
     {"learner": "filtered", "sensor": "both", "n_outputs": 3, "n_inputs": 2, "number": "float64"},
     {"learner": "filtered", "sensor": "rounds", "gaussian": True, "lags": 2, "differenced": True},
     {"learner": "oselm", "gaussian": True, "number": "float64"},
+    {"learner": "kalman", "sensor": "both", "n_outputs": 2, "n_hidden": 2, "gaussian": True},
 ]
 
 

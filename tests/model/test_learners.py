@@ -10,7 +10,8 @@ from scipy.linalg import expm
 from elmgen.model.batch import ridge_solution
 from elmgen.model.covariance import from_root, isotropic, square_root
 from elmgen.model.features import features
-from elmgen.model.parts import Lyapunov, OsElm, Signal
+from elmgen.model.learners import Lyapunov, OsElm
+from elmgen.model.parts import Signal
 from elmgen.model.reference import Reference
 from elmgen.native.identifier import Identifier
 from tests.designs import make_design
@@ -88,11 +89,11 @@ def test_the_law_tends_to_the_continuous_one(A):
 def test_oselm_without_safeguards_equals_batch_ridge(implementation, first_batch):
     rng, ridge = np.random.default_rng(0), 0.01
     u, y = rng.uniform(-1, 1, (300, 1)), rng.uniform(-1, 1, (301, 2))
-    design = bare(OsElm(1.0, isotropic(9, 1 / ridge)))
+    design = bare(OsElm(forgetting=1.0, covariance=isotropic(9, 1 / ridge)))
     H, targets = phi_of(design, y[:-1], u), np.diff(y, axis=0)
     if first_batch:
         weights, covariance = ridge_solution(H[:first_batch], targets[:first_batch], ridge)
-        design = design.replace(weights=weights, learner=OsElm(1.0, covariance))
+        design = design.replace(weights=weights, learner=OsElm(forgetting=1.0, covariance=covariance))
 
     model = implementation(design)
     model.step([0.0], y[first_batch])

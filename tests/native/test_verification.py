@@ -3,21 +3,27 @@
 import re
 from functools import partial
 
+import numpy as np
 import pytest
 
 import elmgen
 from elmgen.codegen.render import render
-from elmgen.codegen.tuning import SMALLEST
+from elmgen.model.reference import Reference
+from elmgen.model.replay import step_inputs
+from elmgen.model.status import Status
+from elmgen.native.agreement import Agreement, Tolerance
 from elmgen.native.identifier import Identifier
-from elmgen.native.verification import compare
-from tests.designs import LEARNERS, make_design
+from elmgen.native.kernel import Kernel
+from elmgen.native.verification import checks
+from tests.designs import make_design, make_record
 
 
-def verified_with(design, pattern, replacement):
-    sources = render(design, SMALLEST)
+def first_mismatch(design, pattern, replacement):
+    sources = render(design)
     sources["model.c"], count = re.subn(pattern, replacement, sources["model.c"], count=1)
     assert count == 1, "the slip was not made"
-    return compare(design, partial(Identifier, design, sources), steps=500)
+    results = checks(design, partial(Identifier, design, sources), steps=500)
+    return next((f"{check.name}: {check.mismatch}" for check in results if check.mismatch), "none")
 
 
 def rounded(table):
@@ -25,16 +31,40 @@ def rounded(table):
     return rf"(model_{table}\[[^=;]*= [{{\s]*)(-?[\d.e-]+)", lambda found: f"{found[1]}{float(found[2]):.2e}"
 
 
-@pytest.mark.parametrize("learner", LEARNERS)
-@pytest.mark.parametrize("number", ["float32", "float64"])
-def test_sound_c_passes(learner, number):
-    result = elmgen.verify(make_design(learner, 2, 2, lags=2, differenced=True, number=number), steps=1500)
+def scaled(constant, factor):
+    """A macro, or the first entry of a table."""
+    start = f"define MODEL_{constant} " if constant.isupper() else rf"model_{constant}\[[^=;]*= [{{\s]*"
+    return rf"({start})(-?[\d.e+-]+)", lambda found: f"{found[1]}{float(found[2]) * factor:e}"
+
+
+@pytest.mark.parametrize(
+    ("learner", "number", "options"),
+    [
+        ("lyapunov", "float32", {"wrap": True}),
+        ("oselm", "float64", {"integrating": True, "anneals": False}),
+        ("filtered", "float32", {"soft": True}),
+        ("kalman", "float32", {}),
+        ("kalman", "float64", {"small": True, "wrap": True, "soft": True}),
+        ("kalman", "fixed", {"wrap": True}),
+    ],
+)
+def test_sound_c_passes_through_every_state_of_its_learner(learner, number, options):
+    design = make_design(learner, 2, 2, 2, 2, differenced=True, number=number, **options)
+    result = elmgen.verify(design, steps=300)
     assert result.mismatch is None
-    assert sum(check.steps for check in result.checks) > 2000
+    assert not any(check.parted for check in result.checks)
+    assert sum(check.steps for check in result.checks) > 1500
+    raised = {check.name: check.flags for check in result.checks}
+    assert Status.BAD_SAMPLE in raised["missing readings"]
+    assert Status.SPIKE in raised["bad samples"]
+    assert Status.STUCK in raised["rest, stuck sensor"]
+    assert any(Status.CHANGED in flags for flags in raised.values())
+    assert "first updates" in raised or options.get("small")
 
 
-@pytest.mark.parametrize("learner", LEARNERS)
-@pytest.mark.parametrize("cold", [False, True], ids=["warm", "cold"])
+@pytest.mark.parametrize(
+    ("learner", "cold"), [("lyapunov", False), ("oselm", True), ("filtered", False), ("kalman", False)]
+)
 @pytest.mark.parametrize(
     "slip",
     [
@@ -46,22 +76,72 @@ def test_sound_c_passes(learner, number):
     ids=["wrong sign", "swapped index", "rounded weight", "rounded scale"],
 )
 def test_a_slip_in_the_model_is_caught_and_named(learner, cold, slip):
-    result = verified_with(make_design(learner, 2, 2, lags=2, differenced=True, cold=cold), *slip)
-    assert re.match(
-        r"features: at step \d+, the prediction of y\d is \S+ in C and \S+ in the", result.mismatch
-    )
+    mismatch = first_mismatch(make_design(learner, 2, 2, lags=2, differenced=True, cold=cold), *slip)
+    assert re.match(r"features: at step \d+, the prediction of y\d is \S+ in C and \S+ in the", mismatch)
 
 
-@pytest.mark.parametrize(
-    ("learner", "slip", "check"),
-    [
-        ("lyapunov", rounded("initial_weights"), "initial weights"),
-        ("lyapunov", rounded("inverse_gain"), "first updates"),
-        ("oselm", (r"(kept) - (\(MODEL_FORGOTTEN)", r"\1 + \2"), "first updates"),
-        ("filtered", (r"(define MODEL_DECAY 0\.\d{4})\d+", r"\1"), "features"),
-        ("filtered", (r"define MODEL_ABSURD \S+", "define MODEL_ABSURD 1e35f"), "bad samples"),
-        ("oselm", (r"define MODEL_HOLD 100", "define MODEL_HOLD 101"), "rest, stuck sensor"),
-    ],
-)
-def test_a_slip_in_the_learner_or_a_guard_is_caught(learner, slip, check):
-    assert verified_with(make_design(learner), *slip).mismatch.startswith(check)
+SLIPS = {
+    "trained weight": ("lyapunov", rounded("initial_weights"), "initial weights"),
+    "gain": ("lyapunov", rounded("inverse_gain"), "first updates"),
+    "forgetting": ("oselm", ("- MODEL_FORGOTTEN", "+ MODEL_FORGOTTEN"), "first updates"),
+    "observer": ("filtered", scaled("pole", 1.0001), "features"),
+    "absurd": ("filtered", scaled("ABSURD", 1e29), "bad samples"),
+    "time update": ("kalman", scaled("state_variance", 1.01), "features"),
+    "Jacobian": ("kalman", ("by_load -= by_seen", "by_load += by_seen"), "first updates|long run"),
+    "Schmidt's update": ("kalman", (r"-= gain\[i\] \* explained", "-= 0 * explained"), "first updates"),
+    "drift": ("kalman", scaled("DRIFT", 100), "first updates|long run"),
+    "agility": ("kalman", scaled("AGILITY", 1.02), "first updates|long run"),
+    "gate's threshold": ("lyapunov", scaled("coupling", 1.05), ".*the status"),
+    "gate's memory": ("kalman", scaled("POWER_RATE", 1.05), ".*the status"),
+    "persistence": ("lyapunov", scaled("SHARE_RATE", 1.05), "first updates"),
+    "settling": ("lyapunov", (r"\(uint16_t\)MODEL_SETTLING", "0u"), "long run"),
+    "residual test": ("lyapunov", scaled("residual_scale", 1.01), "first updates|long run"),
+    "residual test's window": ("kalman", scaled("RESIDUAL_RATE", 1.01), "features"),
+    "annealing": ("lyapunov", scaled("ANNEALING", 0.999), "first updates|long run"),
+    "load while idle": ("lyapunov", scaled("load_gain", 1.1), "missing readings|rest"),
+    "gap": ("lyapunov", (r"\(1.0f \+ \(float\)gap\)", "(float)gap"), "missing readings"),
+    "CHANGED": ("kalman", scaled("CLEARS_BELOW", 1.3), ".*the status is .*CHANGED"),
+    "band": ("kalman", scaled("band_gain", 1.003), "long run: at lead 1, the band of y1"),
+    "condition": ("kalman", ("-= MODEL_HALF_SAMPLE", "+= MODEL_HALF_SAMPLE"), ".*the time_constant of y1"),
+    "sigma": ("filtered", scaled("readout_variance", 1.01), ".*the sigma of the load of u1"),
+}
+
+
+@pytest.mark.parametrize(("learner", "slip", "expected"), SLIPS.values(), ids=SLIPS)
+def test_a_slip_in_a_learner_a_safeguard_or_a_call_is_caught(learner, slip, expected):
+    assert re.match(expected, first_mismatch(make_design(learner, n_hidden=3), *slip))
+
+
+def agreement_after(design, samples, spoil=lambda predictions: predictions, tolerance=None):
+    record, agreement = make_record(design, samples), Agreement(design, tolerance)
+    u = step_inputs(design, record.u)
+    predictions, flags = Kernel(design).run(u, record.y)
+    agreement.check(u, record.y, spoil(predictions), flags)
+    return agreement
+
+
+def test_an_angle_agrees_a_whole_turn_away_and_no_other():
+    design = make_design("lyapunov", wrap=True, number="float64")
+    assert agreement_after(design, 50, lambda y: y - 360).mismatch is None
+    assert "prediction" in agreement_after(design, 50, lambda y: y - 180).mismatch
+
+
+def test_rounding_excuses_what_it_can_cause_and_no_more():
+    design, tight = make_design("lyapunov"), Tolerance(1e-12, 1e-12)
+    excused = agreement_after(design, 100, lambda y: y + 3e-5, tight)
+    assert excused.mismatch is None
+    assert tight.prediction < excused.worst_prediction < excused.allowed.prediction < 1e-4
+    assert "prediction" in agreement_after(design, 100, lambda y: y + 2e-2, tight).mismatch
+
+
+def test_the_comparison_ends_where_a_chaotic_model_runs_free():
+    """A cubic map, with no readings after the first."""
+    design = make_design("oselm", 0, 1, 1, cold=True, guards=False)
+    layer = type(design.hidden)(np.array([[1.0]]), np.array([0.0]))
+    design = design.replace(hidden=layer, weights=np.array([[7.6], [-9.6], [0.0]]))
+    u, y = np.empty((200, 0)), np.vstack([[170.0], np.full((199, 1), np.nan)])
+    run, agreement, reference = Identifier(design).run(u, y), Agreement(design), Reference(design)
+    agreement.check(u, y, *run)
+    assert np.abs(run.predictions - [reference.step([], row)[0] for row in y]).max() > 30
+    assert (agreement.mismatch, agreement.parted) == (None, True)
+    assert 5 < agreement.steps < 100

@@ -10,12 +10,15 @@ from elmgen.targets.cycles.core import core_for
 from elmgen.targets.cycles.image import cross_compile
 from tests.codegen.test_compiles import STRICT
 from tests.designs import make_design
-from tests.fixed.shapes import SHAPES, position
+from tests.fixed.shapes import SHAPES
 from tests.needs import need_tool
 
 
 def static_map():
-    design = make_design("oselm", 1, 1, 2, guards=False, dead_zone=0.0, smoothing=0.0, name="map")
+    design = make_design("oselm", 1, 1, 2, guards=False, cold=True, dead_zone=0.0, smoothing=0.0, name="map")
+    design = design.replace(
+        weights=make_design("oselm", 1, 1, 2).weights, learner=design.learner.replace(band=None)
+    )
     inputs = make_design(n_inputs=2).inputs
     return design.replace(static=True, inputs=inputs, regressor=(Term("u1", 0), Term("u2", 0)))
 
@@ -26,7 +29,9 @@ KINDS = [
     make_design("oselm", 1, 1, 3, gaussian=True, sensor="both", name="imprecise"),
     make_design("filtered", 1, 1, 3, gaussian=True, sensor="clips", number="float64", name="wide"),
     static_map(),
-    position("lyapunov", name="far").replace(number="float32"),
+    make_design("lyapunov", 1, 1, 3, 2, integrating=True, name="far"),
+    make_design("kalman", 2, 2, 2, 2, differenced=True, name="full"),
+    make_design("kalman", 1, 2, 2, small=True, wrap=True, soft=True, name="shaft"),
     SHAPES[0],
     SHAPES[4],
 ]
@@ -42,8 +47,8 @@ int run_NAME(void) { static NAME_t m; return NAME_self_test(&m, NULL); }
 """
 
 
-def sources_of(design):
-    return render(design) | render_self_test(design)
+def sources_of(design, vectors=None):
+    return render(design) | render_self_test(design, vectors)
 
 
 def verdicts(folder, command, sources):

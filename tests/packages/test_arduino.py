@@ -103,7 +103,7 @@ def test_hil_needs_only_the_port_of_the_hil_sketch(uno, libraries, tmp_path, des
         assert (run["ok"], run["board"], run["compared"]) == (True, "arduino", 200)
         assert run["worst_weight"] < 1e-4
         if design is FIXED:
-            elmgen.save(design.replace(smoothing=0.1), tmp_path / "other.json")
+            elmgen.save(design.replace(weights=2 * design.weights), tmp_path / "other.json")
             refusal = run_elmgen(tmp_path, "hil", "other.json", *words, status=2).stderr
             assert re.search("has another design.*Upload the Hil sketch", refusal)
 

@@ -13,8 +13,8 @@ from elmgen.codegen.self_test.script import Event
 from elmgen.codegen.self_test.vectors import vectors_of
 from elmgen.errors import CheckError
 from elmgen.model.covariance import isotropic
-from elmgen.model.parts import Filtered, Signal
-from elmgen.model.status import Status
+from elmgen.model.parts import Signal
+from elmgen.model.status import PAUSES_LEARNING, Status
 from tests.designs import make_design
 from tests.needs import need_tool
 from tests.packages.kinds import KINDS, passes_on, sources_of, verdicts
@@ -23,8 +23,13 @@ BY_NAME = {design.name: design for design in KINDS}
 
 
 @cache
+def vectors(name):
+    return vectors_of(BY_NAME[name])
+
+
+@cache
 def sources(name):
-    return sources_of(BY_NAME[name])
+    return sources_of(BY_NAME[name], vectors(name))
 
 
 # benchmarks/self_test.py tries every level of each compiler, on many more designs.
@@ -49,8 +54,9 @@ def test_optimised_builds_pass(tmp_path, command):
 @pytest.mark.parametrize(
     ("board", "flags", "names"),
     [
-        ("uno", "-Os -ffast-math", ["imprecise", "no_inputs", "axis"]),
-        ("nucleo-f446re", "-O2 -ffast-math", ["filtered"]),
+        ("uno", "-Os -ffast-math", ["no_inputs", "axis", "shaft"]),
+        ("uno", "-Os", ["imprecise"]),
+        ("nucleo-f446re", "-O2 -ffast-math", ["filtered", "full"]),
     ],
 )
 def test_it_passes_on_a_chip(board, flags, names):
@@ -59,13 +65,19 @@ def test_it_passes_on_a_chip(board, flags, names):
 
 @pytest.mark.parametrize("design", KINDS, ids=BY_NAME)
 def test_the_script_learns_and_raises_flags(design):
-    script, flags, expected, tolerances = vectors_of(design)
+    script, flags, expected, tolerances = vectors(design.name)
     raised = {sample.event: Status(int(flag)) for sample, flag in zip(script.samples, flags, strict=True)}
     assert Status.BAD_SAMPLE in raised[Event.BAD_READING]
     assert Status.OUT_OF_LIMITS in raised[Event.PAST_LIMITS]
-    assert Status.SPIKE in raised[Event.SPIKE] or design.guards is None or design.sensors
-    assert np.mean(flags == 0) > 0.5
-    if tolerances:
+    out_of_reach = design.sensors or design.name == "axis"  # of a rail, or of a position's 16 bits
+    assert Status.SPIKE in raised[Event.SPIKE] or design.guards is None or out_of_reach
+    assert Status.BAD_SAMPLE in raised[Event.GAP]
+    assert np.count_nonzero(flags & PAUSES_LEARNING == 0) > 12
+    assert (flags & Status.IDLE).any() or design.guards is None
+    if design.name == "shaft":
+        assert np.abs(expected.condition[0, 0] - 1) > 30 * tolerances.condition[0]
+        assert np.abs(np.diff(expected.prediction[:12, 0])).max() > 300, "it never rolls over"
+    elif tolerances:
         assert (np.abs(expected.weight - design.weights).max(axis=0) > 30 * tolerances.weight).all()
 
 
@@ -79,15 +91,30 @@ def damaged(table, factor=1.001):
 
 SLIPS = {
     "wrong sign": ("filtered", "prediction", r"(outputs\[0\]\[0\]) - (past->outputs\[1\]\[0\])", r"\1 + \2"),
-    "wrong sign in learning": ("filtered", "prediction", r"= share \* lesson", "= -share * lesson"),
+    "wrong sign in learning": ("filtered", "prediction", r"= share \* error", "= -share * error"),
     "swapped index": ("filtered", "prediction", r"past->inputs\[0\]\[1\]", "past->inputs[1][0]"),
     "swapped index in the forecast": ("filtered", "forecast", r"&u\[k \* ", "&u[(n - 1u - k) * "),
-    "hidden weight": ("filtered", "prediction", *damaged("hidden")),
+    "hidden weight": ("filtered", "(prediction|condition)", *damaged("hidden")),
     "trained weight": ("filtered", "initial weight", *damaged("initial_weights", 1.00001)),
     "hidden weight of a cold design": ("no_inputs", "prediction", *damaged("hidden")),
-    "first P": ("map", "prediction", *damaged("initial_diagonal")),
+    "gate": ("filtered", "flags", r"power > 1.0f \? 0u", "power > 3.0f ? 0u"),
+    "residual test": ("full", "prediction", *damaged("residual_scale", 1.01)),
+    "time update": ("full", "prediction", *damaged("state_variance", 1.01)),
+    "measurement update": ("shaft", "prediction", *damaged("sensor_variance", 1.01)),
+    "missing reading": ("filtered", "prediction", r"\*gap > 0u", "*gap > 1u"),
+    "span": ("shaft", "prediction", *damaged("span", 1.0001)),
+    "band": ("full", "band", *damaged("band_gain")),
+    "band of a regression": ("filtered", "band", *damaged("band_rise")),
+    "time constant": ("shaft", "condition", r"value -= SHAFT_HALF", "value += SHAFT_HALF"),
+    "readout": ("filtered", "condition", *damaged("readout_variance")),
+    "first P": ("map", "(prediction|weight)", *damaged("initial_diagonal")),
     "sensor noise": ("imprecise", "prediction", *damaged("noise_variance", 1.01)),
-    "float32 constant in float64": ("wide", "prediction", r"(define WIDE_DECAY) (\S+)", r"\1 (double)\2f"),
+    "float32 constant in float64": (
+        "wide",
+        "prediction",
+        r"(define WIDE_FEATURE_POLE) (\S+)",
+        r"\1 (double)\2f",
+    ),
     "lost NaN test": (
         "map",
         "flags",
@@ -100,7 +127,7 @@ SLIPS = {
         r"(_output_half_range\[[^=;]*= \{)[^}]*",
         r'\1__builtin_nanf("")',
     ),
-    "one count": ("motor", "prediction", r"\(wide \+ 128\)", "(wide + 100)"),
+    "one count": ("motor", "prediction", r"ROUNDED\(change, 8\)", "ROUNDED(change - 28, 8)"),
     "last bit of a weight": (
         "motor",
         "initial weight",
@@ -119,8 +146,8 @@ def test_a_slip_is_caught_and_named(tmp_path, name, quantity, pattern, replaceme
 
 
 def test_the_mismatch_holds_the_place_and_both_values(tmp_path):
-    files, vectors = dict(sources("motor")), vectors_of(BY_NAME["motor"])
-    last, weight = len(vectors.flags) - 1, vectors.expected.weight[1, 1]
+    files, answers = dict(sources("motor")), vectors("motor")
+    last, weight = len(answers.flags) - 1, answers.expected.weight[1, 1]
     files["motor_self_test.c"] = files["motor_self_test.c"].replace(f" {weight}}}", " 7}")
     assert verdicts(tmp_path, "gcc", {"motor": files})["motor"] == f"{last} weight 3 7 {weight}"
 
@@ -156,10 +183,10 @@ def test_it_leaves_the_model_s_c_alone_and_is_renewed_with_it(tmp_path):
 
 def test_a_model_that_learns_to_run_away_is_started_afresh():
     design = make_design("filtered", 0, 3, 5, 2, differenced=True, sensor="both")
-    design = design.replace(learner=Filtered(20.0, 0.999, isotropic(design.n_features, 6e4)))
-    vectors = vectors_of(design)
-    assert [sample.event for sample in vectors.script.samples].count(Event.FRESH_START) > 3
-    assert np.abs(vectors.expected.prediction).max() < 1e6
+    design = design.replace(learner=design.learner.replace(covariance=isotropic(design.n_features, 6e4)))
+    found = vectors_of(design)
+    assert [sample.event for sample in found.script.samples].count(Event.FRESH_START) > 3
+    assert np.abs(found.expected.prediction).max() < 1e6
 
 
 def test_a_design_that_rounding_decides_gets_no_self_test(tmp_path):

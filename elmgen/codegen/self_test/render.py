@@ -5,15 +5,15 @@ import numpy as np
 from elmgen.arrays import Array
 from elmgen.codegen.render import context, fill
 from elmgen.codegen.self_test.script import Event, corner_offsets, lost_readings
-from elmgen.codegen.self_test.vectors import Answers, vectors_of
+from elmgen.codegen.self_test.vectors import Answers, Vectors, vectors_of
 from elmgen.codegen.variant import variant_of
 from elmgen.model.design import Design
 from elmgen.model.storage import weight_storage
 
 
-def render_self_test(design: Design) -> dict[str, str]:
+def render_self_test(design: Design, vectors: Vectors | None = None) -> dict[str, str]:
     """The text of NAME_self_test.h and NAME_self_test.c, by file name."""
-    vectors = vectors_of(design)
+    vectors = vectors or vectors_of(design)
     used = {sample.event for sample in vectors.script.samples}
     values = context(design, variant_of(design)) | {
         "design": design,

@@ -1,5 +1,7 @@
 """What the reference answers to a script, and how far rounding alone may take the C from that."""
 
+from functools import partial
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -49,12 +51,13 @@ def vectors_of(design: Design) -> Vectors:
     for _ in range(N_SCRIPTS):
         script = write_script(design, rng)
         flags, expected = _run(Reference(design), script)
-        rough = [_run(model, script) for model in rough_references(design, N_ROUGH_PAIRS)]
-        strayed = zip(expected, *(answers for _, answers in rough), strict=True)
+        runs = (_run(model, script) for model in rough_references(design, N_ROUGH_PAIRS))
+        rough = [answers for _, answers in takewhile(partial(_raises, flags), runs)]
+        if len(rough) < 2 * N_ROUGH_PAIRS:
+            continue  # some value lies on a threshold, and the C might decide either way
+        strayed = zip(expected, *rough, strict=True)
         tolerances = Answers(*(_furthest(exact, others, rounding) for exact, *others in strayed))
-        # Or some value lies on a threshold, or where an angle rolls over, and the C might go either way.
-        same_flags = all(np.array_equal(flags, other) for other, _ in rough)
-        if same_flags and _clear_of_the_seam(design, expected, tolerances):
+        if _clear_of_the_seam(design, expected, tolerances):
             return Vectors(script, flags, expected, tolerances)
     raise CheckError(
         f"rounding alone changes the flags of {design.name}, so no self-test can judge its C. "
@@ -72,6 +75,10 @@ def _run(model: Reference, script: Script) -> tuple[Flags, Answers]:
     return np.array(flags, np.uint16), answers
 
 
+def _raises(flags: Flags, run: tuple[Flags, Answers]) -> bool:
+    return np.array_equal(flags, run[0])
+
+
 def _furthest(exact: Array, others: list[Array], rounding: float) -> Array:
     """With room for the few roundings by which a value is put into its unit."""
     return np.asarray(
@@ -80,6 +87,7 @@ def _furthest(exact: Array, others: list[Array], rounding: float) -> Array:
 
 
 def _clear_of_the_seam(design: Design, expected: Answers, tolerances: Answers) -> bool:
+    """Whether no angle is so near to rolling over that the C might be on the other side."""
     outputs, values = Scaling(design.outputs), np.vstack([expected.prediction, expected.forecast])
     room = outputs.span / 2 - np.abs(wrapped(values - outputs.mid_span, outputs.span))
     return bool((room > np.maximum(tolerances.prediction, tolerances.forecast))[:, outputs.span > 0].all())
