@@ -34,7 +34,7 @@ Allowed = Callable[[Network], bool]
 
 class Finish(NamedTuple):
     shipped: Network
-    rehearsed: Network
+    training_only: Network
     """Made in the same way, but without the held-out rows. It may be the shipped network itself."""
     how: str
 
@@ -58,12 +58,18 @@ def finish(
 
     refined = [entry for entry in entries if entry.candidate.route == "refined" and np.isfinite(entry.merit)]
     if is_scarce and _deserves_a_committee(study, refined, choice):
-        rehearsals, finals = _consensus((study, everything), refined, options, progress)
-        rehearsed, shipped = next(filter(allowed, rehearsals), None), next(filter(is_sound, finals), None)
-        if rehearsed and shipped and Judge(study)(rehearsed, "").error <= TOLERATED * choice.candidate.error:
+        unseen, finals = _consensus((study, everything), refined, options, progress)
+        training_only, shipped = next(filter(allowed, unseen), None), next(filter(is_sound, finals), None)
+        if (
+            training_only
+            and shipped
+            and Judge(study)(training_only, "").error <= TOLERATED * choice.candidate.error
+        ):
             how = "The model that ships follows the median of many that were fitted to all rows"
             return Finish(
-                shipped, rehearsed, f"{how}; the scores are of one made likewise without the held-out rows."
+                shipped,
+                training_only,
+                f"{how}; the scores are of one made likewise without the held-out rows.",
             )
 
     (refit,) = spread([partial(refitted, everything, choice, MAX_ROWS)], "Refitting", progress)
@@ -97,10 +103,10 @@ def _consensus(
     ]
     lines = [line[1:][-SIZES_SEATED:] for line in spread(jobs, "Committee", progress)]
     members = ([member for line in half for member in line] for half in (lines[:count], lines[count:]))
-    lessons = [
+    distillations = [
         partial(students, *pair, options.hidden, options.seed) for pair in zip(studies, members, strict=True)
     ]
-    return list(spread(lessons, "Consensus", progress))
+    return list(spread(distillations, "Consensus", progress))
 
 
 def _error(study: Study, spans: Spans, network: Network) -> float:

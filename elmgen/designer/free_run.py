@@ -38,7 +38,7 @@ class FreeRuns:
         self.runs = np.ascontiguousarray(samples.anchored(runs), np.int64)
         self.rows = rows_of(self.runs)
         self.targets = samples.target[self.rows]
-        self._leeway = samples.leeway and samples.leeway.at(self.rows)
+        self._weighting = samples.weighting and samples.weighting.at(self.rows)
 
     def errors(self, network: Network) -> Array | None:
         """Target less simulated, a row a sample; None if a run blows up."""
@@ -66,8 +66,8 @@ class FreeRuns:
         jacobian = np.empty((self.targets.size, n_parameters))
         errors = self._run(network, jacobian, trainable)
         assert errors is not None
-        if self._leeway:
-            jacobian *= self._leeway.slopes(errors).reshape(-1, 1)
+        if self._weighting:
+            jacobian *= self._weighting.slopes(errors).reshape(-1, 1)
         return errors.ravel(), jacobian
 
     def _run(self, network: Network, jacobian: Array | None, trainable: bool) -> Array | None:
@@ -93,4 +93,4 @@ class FreeRuns:
         bounded = library.free_runs(model, *data, len(self.runs), *map(doubles, (scratch, outputs, jacobian)))
         if not bounded:
             return None
-        return self._leeway.errors(self.targets - outputs) if self._leeway else self.targets - outputs
+        return self._weighting.errors(self.targets - outputs) if self._weighting else self.targets - outputs

@@ -27,14 +27,14 @@ ROUNDS = 30
 
 def likeliest(study: Study, finish: Finish) -> Finish:
     """With weights that fuzzy EM has moved, if the held-out readings are then likelier."""
-    if study.samples.margins is None or finish.rehearsed.weights.size > MAX_REFINED_WEIGHTS:
+    if study.samples.margins is None or finish.training_only.weights.size > MAX_REFINED_WEIGHTS:
         return finish
-    rehearsed = _moved(study, study.fitted, finish.rehearsed)
-    if _log_likelihood(study, rehearsed) <= _log_likelihood(study, finish.rehearsed):
+    training_only = _moved(study, study.fitted, finish.training_only)
+    if _log_likelihood(study, training_only) <= _log_likelihood(study, finish.training_only):
         return finish
-    is_one = finish.shipped is finish.rehearsed
-    shipped = rehearsed if is_one else _moved(study.fitting_everything(), study.whole, finish.shipped)
-    return Finish(shipped, rehearsed, finish.how) if stays_bounded(study, shipped) else finish
+    is_one = finish.shipped is finish.training_only
+    shipped = training_only if is_one else _moved(study.fitting_everything(), study.whole, finish.shipped)
+    return Finish(shipped, training_only, finish.how) if stays_bounded(study, shipped) else finish
 
 
 def _moved(study: Study, spans: Spans, network: Network) -> Network:

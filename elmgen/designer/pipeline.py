@@ -16,12 +16,12 @@ from elmgen.designer.judge import Candidate
 from elmgen.designer.likelihood import likeliest
 from elmgen.designer.limits import choose_limits
 from elmgen.designer.options import Options
+from elmgen.designer.pilot import pilot
 from elmgen.designer.preparation import prepared
 from elmgen.designer.race import Race
 from elmgen.designer.remarks import remarks
 from elmgen.designer.routes import Entry
 from elmgen.designer.scores import all_scores, error_bound, frozen_score
-from elmgen.designer.scout import scout
 from elmgen.designer.sensing import understood
 from elmgen.designer.static import MapOutcome, find_map
 from elmgen.designer.study import Study, make_study
@@ -64,7 +64,7 @@ def _find(dataset: Dataset, options: Options, progress: Progress) -> PlantOutcom
     if (A := options.observer_matrix(n_outputs)) is not None:
         Lyapunov(A, options.gain or 1.0).check_observer(dataset.dt, n_outputs)
     compiled()
-    dataset, sensors = understood(dataset, options, partial(scout, options, progress))
+    dataset, sensors = understood(dataset, options, partial(pilot, options, progress))
     frame = Frame(dataset.dt, dataset.time_column, *choose_limits(dataset, options), options, sensors)
     study = make_study(dataset, frame.inputs, frame.outputs, options.least_lag)
 
@@ -74,7 +74,7 @@ def _find(dataset: Dataset, options: Options, progress: Progress) -> PlantOutcom
     chosen = choose_learner(study, frame, finishes, progress, quick=interrupted)
 
     result, training_only = chosen.finish, chosen.training_only[chosen.design.learner_name]
-    trained, linear = frame.frozen(result.rehearsed), frame.frozen(_best_linear(race.entries).network)
+    trained, linear = frame.frozen(result.training_only), frame.frozen(_best_linear(race.entries).network)
     learners = list(chosen.training_only.values())
     scores = all_scores(study, trained if options.cold else training_only, learners, linear)
     if None in (scores[0].free_run, frozen_score(study, "", frame.frozen(result.shipped)).free_run):

@@ -34,13 +34,13 @@ class Rail(NamedTuple):
     share: float
 
 
-class Scouted(NamedTuple):
+class PilotFit(NamedTuple):
     design: Design
     error: Callable[[Sequence[Rail]], float]
     """Held out and scaled, if the model's state is made to stop at these rails."""
 
 
-Scout = Callable[[Dataset, Dataset], Scouted]
+Pilot = Callable[[Dataset, Dataset], PilotFit]
 """A quick model of the first data set, judged on the second: the same rows, read another way."""
 
 
@@ -63,11 +63,11 @@ def piles(dataset: Dataset, skipped: Collection[int]) -> Iterator[Rail]:
 
 
 def validated(
-    rails: list[Rail], read_with: Callable[[Sequence[Rail]], Dataset], scout: Scout, outputs: Signals
+    rails: list[Rail], read_with: Callable[[Sequence[Rail]], Dataset], pilot: Pilot, outputs: Signals
 ) -> tuple[list[Rail], Design | None]:
     """The rails that a model gains from passing, if it also beats one that takes readings as they are."""
     exam = read_with(rails)
-    passing, noise = scout(exam, exam), _noise(exam, outputs)
+    passing, noise = pilot(exam, exam), _noise(exam, outputs)
 
     def is_clearly_worse(error: float, best: float) -> bool:
         floor = min(noise**2, MOST_NOISE * best**2)
@@ -76,8 +76,8 @@ def validated(
     tolerated = passing.error([]) * HARM_OF_STOPPING ** (1 / len(outputs))
     needed = [rail for rail in rails if passing.error([rail]) > tolerated]
     if needed and needed != rails:
-        passing = scout(read_with(needed), exam)
-    if needed and is_clearly_worse(scout(read_with([]), exam).error([]), passing.error([])):
+        passing = pilot(read_with(needed), exam)
+    if needed and is_clearly_worse(pilot(read_with([]), exam).error([]), passing.error([])):
         return needed, passing.design
     return [], None
 

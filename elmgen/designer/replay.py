@@ -33,12 +33,12 @@ class Replay:
         inputs, self._outputs = Scaling(design.inputs), Scaling(design.outputs)
         samples = samples or study.samples
         longest_lead, readings = min(study.max_lag, design.warm_up + WARM_UP), samples.readings
-        self._leeway = samples.leeway and samples.leeway.at(rows_of(spans))
+        self._weighting = samples.weighting and samples.weighting.at(rows_of(spans))
         self._noise, self._readings = (
             values[rows_of(spans)] for values in (readings - samples.target, readings)
         )
         self._measured = np.where([output.measured for output in design.outputs], 1.0, np.nan)
-        self.stretches = []
+        self.rows, self.stretches = len(self._noise), []
         for start, length in spans.tolist():
             lead = _unpadded(study.samples, start, longest_lead)
             rows = np.arange(start - lead, start + length)
@@ -61,6 +61,10 @@ class Replay:
     def free_run(self, model: Identifier, horizon: int, learning: bool = False) -> Array:
         """Of forecasts of `horizon` rows at a time, each from the past alone."""
         return self._errors(self.forecasts(model, horizon, learning))
+
+    def misses(self, model: Identifier, horizon: int, learning: bool) -> Array:
+        """The same against the readings, even where the truth is known."""
+        return self.free_run(model, horizon, learning) + np.nan_to_num(self._noise)
 
     def forecasts(self, model: Identifier, horizon: int, learning: bool = False) -> list[Array]:
         """For each stretch, in engineering units."""
@@ -99,7 +103,7 @@ class Replay:
     def _errors(self, predictions: list[Array]) -> Array:
         gaps = [stretch.target - found for stretch, found in zip(self.stretches, predictions, strict=True)]
         scaled = np.nan_to_num(np.concatenate(gaps) / self._outputs.half_range, nan=1e9).clip(-1e9, 1e9)
-        return self._leeway.errors(scaled) if self._leeway else np.asarray(scaled)
+        return self._weighting.errors(scaled) if self._weighting else np.asarray(scaled)
 
 
 def last_rows(spans: Spans, rows: int) -> Spans:

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from elmgen.arrays import Array
 from elmgen.data.missing import Mask
-from elmgen.designer.leeway import Leeway, anchors_of, leeway_of
 from elmgen.designer.network import Terms
 from elmgen.designer.statistics import noise_level
+from elmgen.designer.weighting import Weighting, anchors_of, weighting_of
 
 Spans = NDArray[np.int64]
 """A row for each stretch: its first row, and its length. None crosses from one record into the next."""
@@ -42,14 +42,16 @@ class Samples:
         return self.y if self.missing is None else np.where(self.missing, np.nan, self.y)
 
     @cached_property
-    def leeway(self) -> Leeway | None:
+    def weighting(self) -> Weighting | None:
         return (
-            None if self.margins is None and self.missing is None else leeway_of(self.readings, self.margins)
+            None
+            if self.margins is None and self.missing is None
+            else weighting_of(self.readings, self.margins)
         )
 
     @cached_property
     def _anchors(self) -> Rows | None:
-        return None if self.leeway is None else anchors_of(self.leeway, self.firsts)
+        return None if self.weighting is None else anchors_of(self.weighting, self.firsts)
 
     def anchored(self, runs: Spans) -> Spans:
         """Each run starts early enough to know its state. Of those that then start together, the longest."""

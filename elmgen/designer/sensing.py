@@ -12,7 +12,7 @@ from elmgen.data.record import Dataset, Record
 from elmgen.designer.imputation import imputed
 from elmgen.designer.limits import Signals, by_output, choose_limits
 from elmgen.designer.options import Options
-from elmgen.designer.rails import Rail, Scout, note, piles, validated, with_rails
+from elmgen.designer.rails import Pilot, Rail, note, piles, validated, with_rails
 from elmgen.designer.statistics import noise_level
 from elmgen.errors import CheckError, InputError
 from elmgen.model.checks import check_sensor
@@ -31,7 +31,7 @@ FURTHEST_GUESS = 4.0
 Description = tuple[Sensor, ...]
 
 
-def understood(dataset: Dataset, options: Options, scout: Scout) -> tuple[Dataset, Description | None]:
+def understood(dataset: Dataset, options: Options, pilot: Pilot) -> tuple[Dataset, Description | None]:
     """The data with each reading's margins, and with an estimate in place of each clipped or missing one."""
     outputs = choose_limits(dataset, options)[1]
     described = _described(dataset, options, outputs)
@@ -44,7 +44,7 @@ def understood(dataset: Dataset, options: Options, scout: Scout) -> tuple[Datase
     guide = None
     if seen:
         with suppress(CheckError):  # a quick search may find nothing stable where the real one does
-            believed, guide = validated(seen, read_with, scout, outputs)
+            believed, guide = validated(seen, read_with, pilot, outputs)
     sensors = with_rails(described, believed)
     remarks = [note(dataset, rail, rail in believed) for rail in seen]
     dataset = replace(dataset, notes=(*dataset.notes, *remarks))
@@ -53,7 +53,7 @@ def understood(dataset: Dataset, options: Options, scout: Scout) -> tuple[Datase
         return imputed(dataset, options), None
     dataset = _as_read(dataset, outputs, sensors)
     if any(record.margins is not None and np.isinf(record.margins).any() for record in dataset.records):
-        guide = (guide or scout(dataset, dataset).design).replace(sensors=sensors)
+        guide = (guide or pilot(dataset, dataset).design).replace(sensors=sensors)
         dataset = replace(dataset, records=tuple(_completed(record, guide) for record in dataset.records))
     return imputed(dataset, options), sensors
 

@@ -12,7 +12,7 @@ from elmgen.data.columns import NO_TIME
 from elmgen.data.record import Dataset
 from elmgen.designer.limits import choose_limits
 from elmgen.designer.options import Options
-from elmgen.designer.rails import Rail, Scouted
+from elmgen.designer.rails import PilotFit, Rail
 from elmgen.designer.sensing import Description, understood, with_noise
 from elmgen.designer.static_layers import WEIGHT_SPREAD, Map, best_map, fitted, no_units
 from elmgen.designer.statistics import geometric_mean, rms
@@ -59,7 +59,7 @@ def find_map(dataset: Dataset, options: Options, progress: Progress) -> MapOutco
         raise InputError("a static map needs logs or arrays, with at least one input. Name it with --input.")
     if (count := sum(map(len, dataset.records))) < FEWEST_POINTS:
         raise InputError(f"{dataset.source} has {count} points, and a static map needs {FEWEST_POINTS}.")
-    dataset, sensors = understood(dataset, options, partial(_scout, options))
+    dataset, sensors = understood(dataset, options, partial(_pilot, options))
     points = _Points(dataset, options, sensors)
 
     errors: dict[str, list[Array]] = {TRAINED: [], PLANE: [], CONSTANT: []}
@@ -92,7 +92,7 @@ def find_map(dataset: Dataset, options: Options, progress: Progress) -> MapOutco
     return MapOutcome(design, points.frozen(final), points.u, points.trapezoids, dataset.notes)
 
 
-def _scout(options: Options, dataset: Dataset, exam: Dataset) -> Scouted:
+def _pilot(options: Options, dataset: Dataset, exam: Dataset) -> PilotFit:
     """A map has no state to stop. But its own plateau would show the noise that its other readings have."""
     options = replace(options, hidden=None, obstacle=None, refine=False)
     points, examined = _Points(dataset, options, None), _Points(exam, options, None)
@@ -105,7 +105,7 @@ def _scout(options: Options, dataset: Dataset, exam: Dataset) -> Scouted:
         is_refuted = any(noises[rail.output] > max(steps[rail.output], FAINTEST_NOISE) for rail in rails)
         return np.inf if is_refuted else error
 
-    return Scouted(designs[0][0], error_if_stopped)
+    return PilotFit(designs[0][0], error_if_stopped)
 
 
 class _Points:

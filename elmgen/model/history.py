@@ -62,7 +62,8 @@ class Motion:
 
     def __call__(self, outputs: Array) -> Array:
         """With any axis of samples first."""
-        return self.gain * (outputs[0].T - np.where(self.integrating, outputs[self.previous].T, self.rest))
+        start = np.where(self.integrating, outputs[self.previous].T, self.rest)
+        return np.asarray(self.gain * (outputs[0].T - start))
 
 
 def pushed(past: Array, newest: Array) -> Array:

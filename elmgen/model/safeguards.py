@@ -127,6 +127,6 @@ class ExcitationTest:
         )
         self._input_mean = self._input_mean + drive / window
         self._motion_mean = self._motion_mean + motion / window
-        power = motion @ (motion if coupling is None else coupling @ drive) / self._settings.threshold
+        power = float(motion @ (motion if coupling is None else coupling @ drive)) / self._settings.threshold
         self._power = min(self._power + (power - self._power) / (POWER_WINDOWS * window), MOST_POWER)
         self._share += (was_excited - self._share) / (PERSISTENCE_WINDOWS * window)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 SIGMAS, OVER_THE_PEAK = 4.0, 1.05
 """The residual test's threshold: in RMS values of its statistic, and over the largest in the data."""
 WITHIN_TWO_SIGMA = 0.9545
-LIKE_THE_CONDITION = 100.0
+LIKE_THE_CONDITION = 1e4
 """By how much less the weights may vary where the condition parameters can do the same."""
 RIDGE = 0.1
 """Keeps small the changes of weights that the data hardly see, which can make a model unstable."""

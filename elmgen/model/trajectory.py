@@ -1,4 +1,4 @@
-"""What a model's run through typical data says of it: its time scale, its excitation and its sensitivities."""
+"""What a model's run through typical data says of it: its time scale, excitation and sensitivities."""
 
 from __future__ import annotations
 
@@ -53,7 +53,8 @@ class Trajectory:
         self._past, self._motion = past, Motion(design)(past.outputs)
         x = regressor(slots(design), past.inputs, past.outputs)
         self.phi, self._by_term = features(design.hidden, x), term_slopes(design, design.weights, x)
-        self._mean_slopes = sample_slopes(design, self._by_term.mean(axis=0))
+        # The median, since a mean would be that of the few rows where dry friction turns round.
+        self._usual_slopes = sample_slopes(design, np.median(self._by_term, axis=0))
         self.design = design
         self.time_constant = float(rounded(max(min(self._slowest_pole(), self._correlation_time()), 0.5)))
         self.design = design.replace(condition=self._condition())
@@ -76,10 +77,10 @@ class Trajectory:
             return Excitation(window, threshold, coupling, tuple(ages) if any(ages) else ()), float(share)
 
         by_motion, most = tested(np.vecdot(motion, motion), None, [])
+        pushes = self._usual_slopes.b.sum(axis=0) * Motion(design).gain[:, None]
+        coupling = rounded(pushes / (np.abs(pushes).max(initial=0.0) + 1e-30))
         for ages in ([0] * n_inputs, dead_times) if n_inputs else ():
             drive = self._high_passed(self._past.inputs[ages, range(n_inputs)].T, window)
-            coupling = np.linalg.lstsq(drive, motion, rcond=1e-3)[0].T
-            coupling = rounded(coupling / (np.abs(coupling).max() + 1e-30))
             test, share = tested(np.vecdot(motion, drive @ coupling.T), coupling, ages)
             if share >= USABLE_SHARE * most:
                 return test
@@ -114,7 +115,7 @@ class Trajectory:
 
     def _slowest_pole(self) -> float:
         """In samples, and not that of an output which only integrates."""
-        a = self._mean_slopes.a
+        a = self._usual_slopes.a
         companion = np.eye(len(a) * len(a[0]), k=-len(a[0]))
         companion[: len(a[0])] = np.hstack([a[0] + np.eye(len(a[0])), *a[1:]])
         poles = sorted(np.linalg.eigvals(companion), key=lambda pole: abs(pole - 1))
@@ -129,7 +130,7 @@ class Trajectory:
         return float(1 + np.argmax(sums <= sums[0] / np.e, axis=0).max())
 
     def _condition(self) -> Condition:
-        a = self._mean_slopes.a
+        a = self._usual_slopes.a
         own = np.diagonal(a, axis1=1, axis2=2)
         carry = own.copy()
         for o in np.flatnonzero(np.logical_and(self.design.integrating, own.any(axis=0))):

@@ -1,16 +1,19 @@
 """Which learner ships, and on which network."""
 
 from functools import partial
+from itertools import product
 from typing import NamedTuple
 
-from elmgen.designer.adaptation.tuning import Tuned, completed, tune
+from elmgen.designer.adaptation.tuning import Subject, Tuned, completed, subjects_of, tune
 from elmgen.designer.finish import Finish
 from elmgen.designer.frame import Frame
+from elmgen.designer.options import Options
 from elmgen.designer.study import Study
 from elmgen.designer.workers import Progress, spread
 from elmgen.errors import InputError
 from elmgen.model.design import Design
 from elmgen.model.learners import LEARNERS
+from elmgen.model.training import Pinned
 
 TIE = 0.1
 """In the logarithm of the error. The trial knows three changes, and a dearer learner follows more."""
@@ -28,55 +31,55 @@ class Selection(NamedTuple):
 def choose_learner(
     study: Study, frame: Frame, finishes: list[Finish], progress: Progress, quick: bool
 ) -> Selection:
-    options, portable = frame.options, frame.portable()
-    cold = options.pinned(study.n_outputs)._replace(A=None, gain=None, forgetting=None)
-    # The slowest jobs go first, so that no core waits for one at the end.
-    pairs = [
-        (i, kind) for kind in reversed(LEARNERS.values()) if kind.takes(cold) for i in range(len(finishes))
-    ]
-
-    def tuned(sweeps: int) -> list[tuple[int, Tuned]]:
-        jobs = [partial(tune, study, portable, finishes[i].shipped, kind, sweeps) for i, kind in pairs]
-        forms = spread(jobs, "Tuning the learners", progress)
-        return [(i, form) for (i, _), found in zip(pairs, forms, strict=True) for form in reversed(found)]
-
+    subjects = [subjects_of(study, frame, finish) for finish in finishes]
     try:
-        dearest_first = tuned(0 if quick else 1 if options.effort < 1 else 2)
+        forms = _tuned(
+            [shipped for shipped, _ in subjects], 0 if quick else 1 + (frame.options.effort >= 1), progress
+        )
     except KeyboardInterrupt:
-        dearest_first = tuned(0)
+        forms = _tuned([shipped for shipped, _ in subjects], 0, progress)
+    place, chosen = _best(forms, frame.options)
 
-    offered = [(i, form) for i, form in dearest_first if form.learner in options.learners(study.n_outputs)]
+    (shipped, unseen), others = subjects[place], forms[place]
+    shown = {form.learner.name(): form for form in (*others, chosen)}
+    jobs = {name: partial(completed, unseen, form, others) for name, form in shown.items()}
+    final = chosen.learner.name() if unseen is shipped else "shipped"
+    jobs[final] = partial(completed, shipped, chosen, others)
+    results = dict(zip(jobs, spread(list(jobs.values()), "Setting the thresholds", progress), strict=True))
+    return Selection(finishes[place], *results[final], {name: results[name][0] for name in shown})
+
+
+def _tuned(subjects: list[Subject], sweeps: int, progress: Progress) -> list[list[Tuned]]:
+    """For each network, every form of every learner that can run on it, cheapest first."""
+    options = subjects[0].frame.options
+    kinds = [kind for kind in LEARNERS.values() if kind.takes(Pinned(cold=options.cold))]
+    # The slowest jobs go first, so that no core waits for one at the end.
+    pairs = list(product(reversed(kinds), range(len(subjects))))
+    jobs = [partial(tune, subjects[i], kind, sweeps) for kind, i in pairs]
+    found = dict(zip(pairs, spread(jobs, "Tuning the learners", progress), strict=True))
+    return [[form for kind in kinds for form in found[kind, i]] for i in range(len(subjects))]
+
+
+def _best(forms: list[list[Tuned]], options: Options) -> tuple[int, Tuned]:
+    """Of those that suit the board and tie with the best: the dearest, or from a cold start the cheapest."""
+    allowed = options.learners(len(forms[0][0].draft.outputs))
+    offered = [(i, form) for i, each in enumerate(forms) for form in each if form.learner in allowed]
     if not offered:
         raise InputError(
             f"this model is too large for `{options.learner}`. Pin fewer lags, or another learner."
         )
-    obstacles = [options.obstacle and options.obstacle(_sized(form, dearest_first, i)) for i, form in offered]
+    obstacles = [options.obstacle and options.obstacle(_sized(form, forms[i])) for i, form in offered]
     fitting = [pair for pair, obstacle in zip(offered, obstacles, strict=True) if not obstacle]
     if not fitting:
-        raise InputError(f"the design does not suit the board: {obstacles[-1]}")
+        raise InputError(f"the design does not suit the board: {obstacles[0]}")
     least = min(form.cost for _, form in fitting)
-    place, chosen = next(
-        (i, form) for i, form in (fitting[::-1] if options.cold else fitting) if form.cost <= least + TIE
-    )
-
-    finish, forms = finishes[place], [form for i, form in reversed(dearest_first) if i == place]
-    shown = {form.learner.name(): form for form in (*forms, chosen)}
-    fitted = study.fitted if options.cold or finish.rehearsed is not finish.shipped else study.whole
-    jobs = [
-        partial(completed, study, portable, finish.rehearsed, fitted, form, forms) for form in shown.values()
-    ]
-    if finish.rehearsed is not finish.shipped:
-        jobs.append(partial(completed, study, portable, finish.shipped, study.whole, chosen, forms))
-    results = list(spread(jobs, "Setting the thresholds", progress))
-    shipped = results[-1 if len(results) > len(shown) else list(shown).index(chosen.learner.name())]
-    return Selection(
-        finish, *shipped, {name: design for name, (design, _) in zip(shown, results, strict=False)}
-    )
+    ties = [(i, form) for i, form in fitting if form.cost <= least + TIE]
+    return ties[0] if options.cold else max(reversed(ties), key=lambda pair: allowed.index(pair[1].learner))
 
 
-def _sized(form: Tuned, forms: list[tuple[int, Tuned]], place: int) -> Design:
+def _sized(form: Tuned, others: list[Tuned]) -> Design:
     """As large as it will be once its thresholds are set."""
     learner = form.draft.learner
-    for other in (other for i, other in forms if i == place and other.learner is learner.fallback):
+    for other in (other for other in others if other.learner is learner.fallback):
         learner = learner.with_fallback(other.draft.learner)
     return form.draft.replace(learner=learner)

@@ -34,7 +34,7 @@ LARGEST_CHANGE = 0.3
 """A larger innovation is taken for a spike at first. If it lasts, the threshold gives way."""
 SMALLEST_STUCK_ERROR = 1e-5
 UNREACHED = 100.0
-HAIR_TRIGGER = 3.0
+HAIR_TRIGGER = 2.0
 """With a residual test so much keener, a learner chases the model's own errors, as it may on new data."""
 MARGIN = 1.5
 """Of CHANGED's threshold over what those errors do to a parameter."""
@@ -61,7 +61,7 @@ def guards_for(trial: Trial, designs: list[Design]) -> Guards:
     for design in designs:
         usual, changed = (
             np.vstack([replay.innovations(Kernel(design), learning=True) for replay in replays])
-            for replays in ((trial.same, trial.same_end), trial.changed)
+            for replays in ((trial.everything, trial.same_end), trial.changed)
         )
         nearly_all = np.quantile(np.nan_to_num(np.abs(changed)), 0.999, axis=0)
         spikes += [2 * known_peak(usual), 1.1 * np.minimum(nearly_all, LARGEST_CHANGE)]
@@ -74,12 +74,16 @@ def guards_for(trial: Trial, designs: list[Design]) -> Guards:
     return msgspec.structs.replace(trial.design.guards, spike=spike, stuck_error=stuck_error)
 
 
+def with_hair_trigger(learner: Learner, factor: float) -> Learner:
+    test = learner.residual_test
+    return learner.replace(residual_test=test and ResidualTest(test.window, test.threshold / factor))
+
+
 def with_change_threshold(trial: Trial, learner: Learner, pinned: float | None) -> Learner:
     if "condition" not in learner.calls():
         return learner
-    test = learner.residual_test
-    keen = learner.replace(residual_test=test and ResidualTest(test.window, test.threshold / HAIR_TRIGGER))
-    model, every = Kernel(trial.designed(keen)), len(trial.phi) // READINGS_OF_THE_CONDITION + 1
+    model = Kernel(trial.designed(with_hair_trigger(learner, max(HAIR_TRIGGER, trial.optimism))))
+    every = trial.same.rows // READINGS_OF_THE_CONDITION + 1
     found = np.array(
         [as_parameters(trial.design, model.condition()) for _ in trial.same.pauses(model, every)]
     )

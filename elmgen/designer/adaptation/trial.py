@@ -6,7 +6,7 @@ import numpy as np
 
 from elmgen.arrays import Array
 from elmgen.designer.adaptation.changes import DRAG, GAIN, LOAD
-from elmgen.designer.adaptation.thresholds import first_guards
+from elmgen.designer.adaptation.thresholds import first_guards, with_hair_trigger
 from elmgen.designer.replay import Replay, last_rows
 from elmgen.designer.samples import Spans, rows_of, size_of
 from elmgen.designer.sensing import noise_behind, with_noise
@@ -21,9 +21,16 @@ from elmgen.model.training import Forecasts, Pinned, Training
 from elmgen.native.kernel import Kernel
 
 MOST_ROWS = 25_000
-HARMLESS = 1.005
-"""By how much adapting to an unchanged plant may raise the error of a free run."""
-FINE = 20.0
+WORK = 5e6
+"""Rows times the square of the number of weights, in one run that learns..."""
+FEWEST_ROWS, FEWEST_TIME_CONSTANTS = 3000, 100
+"""...but no fewer than these."""
+COLD_SAVING = 3
+"""A cold trial makes one pass where a warm one makes several, so it can afford more rows."""
+HARMLESS, HARMLESS_WHEN_ROUGH = 1.005, 1.02
+"""By how much adapting to an unchanged plant may raise the error of a free run, and that of its forecasts
+when the residual test trips as it would on new data."""
+FINE = 5.0
 LEAST_NOISE = 1e-6
 MOST_BANDS = 200
 
@@ -31,7 +38,9 @@ MOST_BANDS = 200
 class Trial(Training):
     """One network, and the rows on which its learners are tried."""
 
-    def __init__(self, study: Study, spans: Spans, trained: Design, pinned: Pinned) -> None:
+    def __init__(self, study: Study, spans: Spans, trained: Design, pinned: Pinned, optimism: float) -> None:
+        """`optimism` is by how much the model's errors on new data exceed those on these."""
+        self.optimism = optimism
         samples, rows = study.samples, rows_of(spans)
         past = History(
             np.moveaxis(
@@ -41,9 +50,12 @@ class Trial(Training):
         )
         super().__init__(trained, past, np.maximum(study.noise, LEAST_NOISE), size_of(study.whole), pinned)
         self.design = design = self.design.replace(guards=first_guards(study, self))
-        self.same, self.same_end = (
+        self.everything, self.same_end = (
             Replay(study, s, design) for s in (spans, last_rows(study.held_out, MOST_ROWS // 3))
         )
+        wanted = max(WORK / design.weights.size**2, FEWEST_ROWS, FEWEST_TIME_CONSTANTS * self.time_constant)
+        spans = last_rows(spans, int(wanted * (COLD_SAVING if pinned.cold else 1)))
+        self.same = Replay(study, spans, design)
         changes = (GAIN, LOAD, DRAG) if study.n_inputs else (GAIN,)
         self.changed = [Replay(study, spans, design, change.applied(study, design)) for change in changes]
         self.horizon = min(study.horizon, max(8, round(SETTLING * self.time_constant) + design.input_depth))
@@ -62,7 +74,7 @@ class Trial(Training):
 
     def innovations(self, learner: Learner, key: Hashable) -> Array:
         if key not in self._known:
-            self._known[key] = self.same.innovations(self._trained(learner), learning=False)
+            self._known[key] = self.everything.innovations(self._trained(learner), learning=False)
         return self._known[key]
 
     def forecast_error(self, learner: Learner, key: Hashable) -> float:
@@ -75,7 +87,7 @@ class Trial(Training):
         model, half_range = Kernel(design), Scaling(design.outputs).half_range
         if self.pinned.cold:
             self.same.one_step(model, learning=True)
-        for u, y in self.same.pauses(model, max(self.horizon, len(self.phi) // MOST_BANDS)):
+        for u, y in self.same.pauses(model, max(self.horizon, self.same.rows // MOST_BANDS)):
             u, y = u[: self.horizon], y[: self.horizon]
             has_band = "forecast_band" in learner.calls()
             forecast, sigma = model.forecast_band(u) if has_band else (model.forecast(u), np.ones_like(y))
@@ -98,17 +110,20 @@ class Trial(Training):
         return (before - size(changed.free_run(model, self.horizon))) / max(before - usual, 1e-12)
 
     def _of_adapting(self, design: Design) -> float:
-        """Of forecasts while it learns and of free runs afterwards, with a fine for harm to an unchanged plant."""
-        costs = []
-        for replay in self.changed:
+        """Of forecasts once it has met a change, and of free runs afterwards. Doing harm is fined."""
+        errors, harms = [], []
+        for replay in (*self.changed, self.same):
             model = Kernel(design)
-            costs.append(size(replay.free_run(model, self.horizon, learning=True)))
-            costs.append(size(replay.free_run(model, self._long_horizon)))
-        model = Kernel(design)
-        before = size(self.same.free_run(model, self._long_horizon))
-        costs += [size(self.same.free_run(model, self.horizon, learning=True))] * len(self.changed)
-        harm = size(self.same.free_run(model, self._long_horizon)) / before
-        return float(np.log(costs).mean() + FINE * max(0.0, np.log(harm / HARMLESS)))
+            before = size(replay.free_run(model, self._long_horizon))
+            forecasts = replay.free_run(model, self.horizon, learning=True)
+            after = size(replay.free_run(model, self._long_horizon))
+            errors += [size(forecasts[len(forecasts) // 3 :]), after]
+            harms.append(after / before)
+        harms = [geometric_mean(np.array(harms[:-1])), harms[-1] / HARMLESS]
+        rough = Kernel(design.replace(learner=with_hair_trigger(design.learner, self.optimism)))
+        frozen, adapting = (size(self.same.misses(rough, self.horizon, on)) for on in (False, True))
+        harms.append(adapting / frozen / HARMLESS_WHEN_ROUGH)
+        return float(np.log(errors).mean() + FINE * np.log(np.maximum(harms, 1.0)).sum())
 
     def _of_learning(self, design: Design) -> float:
         """From a cold start: the held-out frozen error, and the tracking error."""

@@ -8,20 +8,21 @@ from typing import NamedTuple
 import numpy as np
 
 from elmgen.designer.adaptation.thresholds import guards_for, with_change_threshold
-from elmgen.designer.adaptation.trial import MOST_ROWS, Trial
+from elmgen.designer.adaptation.trial import MOST_ROWS, Trial, size
+from elmgen.designer.finish import Finish
 from elmgen.designer.frame import Frame
 from elmgen.designer.network import Network
-from elmgen.designer.replay import last_rows
+from elmgen.designer.replay import Replay, last_rows
 from elmgen.designer.samples import Spans
 from elmgen.designer.study import Study
 from elmgen.model.design import Design
 from elmgen.model.learners import Learner
 from elmgen.model.learners.base import Ladder, Setting
+from elmgen.native.kernel import Kernel
 
-WORK = 5e6
-"""Rows times the square of the features, in one run."""
-COLD_SAVING = 3
-"""A cold trial makes one pass where a warm one makes several, so it can afford more rows."""
+MOST_OPTIMISM = 3.0
+MOST_SLOPES = 2e7
+"""Rows times hidden weights: the model is made linear at every row."""
 
 
 class Tuned(NamedTuple):
@@ -33,21 +34,49 @@ class Tuned(NamedTuple):
     """Its thresholds are still to be set."""
 
 
-def trial_of(study: Study, frame: Frame, network: Network, spans: Spans, learner: type[Learner]) -> Trial:
+class Subject(NamedTuple):
+    """A network to tune learners for."""
+
+    study: Study
+    frame: Frame
+    network: Network
+    spans: Spans
+    """The rows that it may be tried on."""
+    optimism: float
+    """By how much its errors on new data exceed those on these."""
+
+
+def subjects_of(study: Study, frame: Frame, finish: Finish) -> tuple[Subject, Subject]:
+    """The network that ships, and the one that has not seen the held-out rows. They may be one."""
+    horizon = min(study.horizon, max(8, 4 * study.memory))
+
+    def error(network: Network, spans: Spans) -> float:
+        design = frame.frozen(network)
+        return size(Replay(study, last_rows(spans, MOST_ROWS), design).misses(Kernel(design), horizon, False))
+
+    optimism = error(finish.training_only, study.held_out) / error(finish.shipped, study.whole)
+    spans = study.fitted if frame.options.cold else study.whole
+    shipped = Subject(
+        study, frame.portable(), finish.shipped, spans, float(np.clip(optimism, 1, MOST_OPTIMISM))
+    )
+    is_one = finish.training_only is finish.shipped
+    return shipped, shipped if is_one else shipped._replace(network=finish.training_only, spans=study.fitted)
+
+
+def trial_of(subject: Subject, learner: type[Learner]) -> Trial:
+    study, frame, network, spans, optimism = subject
     options = frame.options
-    rows = int(max(1000, min(WORK / network.weights.size**2, MOST_ROWS / study.n_outputs)))
+    rows = int(min(MOST_SLOPES / (network.layer.size + 1), MOST_ROWS / study.n_outputs))
     pinned = options.pinned(study.n_outputs)
     if not learner.takes(pinned):  # it is only there to compare with
         pinned = pinned._replace(A=None, gain=None, forgetting=None)
-    return Trial(
-        study, last_rows(spans, rows * (COLD_SAVING if options.cold else 1)), frame.frozen(network), pinned
-    )
+    return Trial(study, last_rows(spans, rows), frame.frozen(network), pinned, optimism)
 
 
-def tune(study: Study, frame: Frame, network: Network, learner: type[Learner], sweeps: int) -> list[Tuned]:
+def tune(subject: Subject, learner: type[Learner], sweeps: int) -> list[Tuned]:
     """Each of the learner's forms, cheapest first."""
-    trial = trial_of(study, frame, network, study.fitted if frame.options.cold else study.whole, learner)
-    judge = trial.tracking_cost if frame.options.cold and learner.only_tracks_from_cold else trial.cost
+    trial = trial_of(subject, learner)
+    judge = trial.tracking_cost if trial.pinned.cold and learner.only_tracks_from_cold else trial.cost
 
     def cost_of(setting: Setting) -> float:
         return judge(trial.designed(learner.tuned(trial, setting))) + learner.caution(setting)
@@ -60,24 +89,22 @@ def tune(study: Study, frame: Frame, network: Network, learner: type[Learner], s
     return found
 
 
-def completed(
-    study: Study, frame: Frame, network: Network, spans: Spans, tuned: Tuned, others: list[Tuned]
-) -> tuple[Design, float]:
+def completed(subject: Subject, tuned: Tuned, others: list[Tuned]) -> tuple[Design, float]:
     """The design with every threshold set, and the share of a gain change's error that a pass removes.
 
     `others` are the learners that it may fall back on, in a number format that it has no code for.
     """
-    trial = trial_of(study, frame, network, spans, tuned.learner)
+    trial = trial_of(subject, tuned.learner)
 
     def calibrated(found: Tuned) -> Learner:
         learner = found.learner.tuned(trial, found.setting).with_band(trial)
-        return with_change_threshold(trial, learner, frame.options.change_threshold)
+        return with_change_threshold(trial, learner, subject.frame.options.change_threshold)
 
     learner = calibrated(tuned)
     fallbacks = [calibrated(other) for other in others if other.learner is learner.fallback]
     design = trial.designed(learner.with_fallback(fallbacks[0]) if fallbacks else learner)
     design = design.replace(guards=guards_for(trial, [design, *map(trial.designed, fallbacks)]))
-    return design, 1.0 if frame.options.cold else trial.gain_change_removed(design)
+    return design, 1.0 if trial.pinned.cold else trial.gain_change_removed(design)
 
 
 def _descend(ladders: dict[str, Ladder], cost_of: Callable[[Setting], float], sweeps: int) -> Setting:

@@ -1,4 +1,4 @@
-"""What every learner provides: its settings, their checks and tuning, its reference, and its part of the C."""
+"""What every learner provides: its settings, checks and tuning, its reference, and its part of the C."""
 
 from __future__ import annotations
 

@@ -35,15 +35,17 @@ if TYPE_CHECKING:
 
 MAX_SIZE = 128
 """Of the filter's state."""
-SPREADS = {"load": 0.2, "friction": 0.05, "gain": 0.2, "rate": 0.3}
+SPREADS = {"load": 0.1, "friction": 0.08, "gain": 0.2, "rate": 0.3}
 """The standard deviation of a change, which also bounds the filter's doubt about each parameter."""
 WEIGHTS_SHARE = 0.1
 """Of the effect of those, in variance, that the weights' spread has."""
-NOISE_RATIOS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
+NOISE_RATIOS = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 """Of the state's noise to the sensor's."""
-AGILITY = 0.3
+WORTH_MORE_NOISE = 1.1
+"""With less, the filter learns from free runs, as the model was fitted, and its errors do not mislead it."""
+AGILITIES = [0.0, 0.002, 0.02, 0.2]
 """What a unit of excess adds to the variances in a window, over what the residual test just resolves."""
-MEMORY = 1000.0
+MEMORIES = [1000.0, np.inf]
 EXCESS_WINDOWS, EXCESS_ECHO = 8, 3.0
 """The excess's own mean over so many windows counts this much more, so a change is followed to its end."""
 NUDGE = 0.1
@@ -219,12 +221,12 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
     @classmethod
     def ladders(cls, training: Training) -> list[dict[str, Ladder]]:
         """`memory` is that of a plant which passes the residual test, in its windows."""
-        shared = {"memory": Ladder([MEMORY, np.inf], (0.0,))}
+        shared = {"agility": Ladder(AGILITIES, (1.0,)), "memory": Ladder(MEMORIES, (0.0,))}
         forms = [shared, shared | {"weights": Ladder([WEIGHTS_SHARE])}]
         return forms[: len(cls.stand_ins(training.design))]
 
     @classmethod
-    def tuned(cls, training: Training, setting: Setting) -> Self:
+    def tuned(cls, training: Training, setting: Setting) -> Kalman:
         observer = cls._observer(training)
         test = training.residual_test(training.innovations(observer, cls.name()))
         resolution, memory = observer._resolution(training, test), setting["memory"]
@@ -235,15 +237,15 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
             weight_spread=training.weight_spread(observer.spread, share) if share else None,
             initial_doubt=float(rounded(max(resolution / memory, LEAST_DOUBT))),
             drift=float(rounded(resolution / memory**2 / test.window)),
-            agility=float(rounded(AGILITY * resolution / test.window)),
+            agility=float(rounded(setting["agility"] * resolution / test.window)),
         )
 
     @classmethod
-    def _observer(cls, training: Training) -> Self:
+    def _observer(cls, training: Training) -> Kalman:
         """A filter that learns nothing, with the noises from whose state the model forecasts best."""
         n_outputs = len(training.noise)
 
-        def with_noise(sensor: Array, ratio: float) -> Self:
+        def with_noise(sensor: Array, ratio: float) -> Kalman:
             return cls(
                 sensor_noise=rounded(sensor),
                 state_noise=rounded(np.maximum(ratio * sensor, LEAST_NOISE)),
@@ -261,7 +263,8 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
                 with_noise(training.noise, ratio), (cls.name(), ratio, "forecasts")
             )
 
-        ratio = min(NOISE_RATIOS, key=error)
+        least = min(map(error, NOISE_RATIOS))
+        ratio = next(ratio for ratio in NOISE_RATIOS if error(ratio) <= WORTH_MORE_NOISE * least)
         # The ratio sets the gain. The innovations then set the size, as for a random walk with that gain.
         found = known_rms(training.innovations(with_noise(training.noise, ratio), (cls.name(), ratio)))
         sensor = np.maximum(found * (np.sqrt(ratio**2 + 4) - ratio) / 2, LEAST_NOISE)
@@ -344,7 +347,7 @@ class KalmanEstimator(Estimator):
         if is_informative := np.count_nonzero(sample.informative):
             excess = np.clip(self._test_residuals(sample) ** 2 - 1, 0.0, MOST_EXCESS)
             self._add_process_noise(n_learned, excess, sample.persistence)
-        for o in np.flatnonzero(sample.present):
+        for o in np.flatnonzero(sample.present).tolist():
             self._measure(o, sample, n_learned if sample.informative[o] else self._n_states)
         if is_informative and self.learning:
             self._judge_change(*self.condition(), witness)

@@ -143,7 +143,7 @@ class LeastSquares(Regression, frozen=True, kw_only=True):
 
     @classmethod
     def caution(cls, setting: Setting) -> float:
-        """A trial examines the rows just learned, which flatters a P that lets the weights wander elsewhere."""
+        """A trial examines rows just learned, which flatters a P that lets weights wander elsewhere."""
         return 0.03 * math.log(setting["vagueness"])
 
     @classmethod

@@ -66,7 +66,7 @@ class Regression(Learner, frozen=True, kw_only=True):
         raise NotImplementedError
 
     def settling(self, design: Design) -> int:
-        """Readings after a restart in which the observer forgets its first one, whose noise looks like a load."""
+        """Readings in which the observer forgets its first after a restart, whose noise is no load."""
         pole = float(np.abs(np.linalg.eigvals(self.decay(design))).max())
         return min(round(FORGOTTEN_AFTER * pole / max(1 - pole, 1e-9)), MAX_GAP)
 

@@ -12,7 +12,7 @@ from elmgen.designer.judge import Judge
 from elmgen.designer.limits import choose_limits
 from elmgen.designer.options import Options
 from elmgen.designer.race import Race
-from elmgen.designer.rails import Rail, Scouted
+from elmgen.designer.rails import PilotFit, Rail
 from elmgen.designer.study import make_study
 from elmgen.designer.survey import survey
 from elmgen.designer.workers import Progress
@@ -24,7 +24,7 @@ POLE = 0.7
 """Of the observer, which keeps noise out of the state in which the model passes a rail."""
 
 
-def scout(options: Options, progress: Progress, dataset: Dataset, exam: Dataset) -> Scouted:
+def pilot(options: Options, progress: Progress, dataset: Dataset, exam: Dataset) -> PilotFit:
     options = replace(
         options, effort=EFFORT, number="float32", features=None, hidden=None, refine=True, obstacle=None
     )
@@ -52,4 +52,4 @@ def scout(options: Options, progress: Progress, dataset: Dataset, exam: Dataset)
             stops[rail.output, int(rail.side == "high")] = (rail.level - output.center) / output.half_range
         return Judge(replace(examined, samples=replace(examined.samples, stops=stops)))(network, "").error
 
-    return Scouted(design.replace(learner=observer), error)
+    return PilotFit(design.replace(learner=observer), error)

@@ -14,7 +14,7 @@ CLEAR_HISTORY = 4
 FURTHEST_ANCHOR = 4000
 
 
-class Leeway(NamedTuple):
+class Weighting(NamedTuple):
     """Arrays have a row a sample and a column an output. A gap is the target less the model's value."""
 
     least: Array
@@ -23,10 +23,10 @@ class Leeway(NamedTuple):
     trust: Array
     """Below 1 for a reading that is wider than most, and 0 for a missing one."""
 
-    def at(self, rows: NDArray[np.int64]) -> "Leeway":
+    def at(self, rows: NDArray[np.int64]) -> "Weighting":
         """Readings count for the missing ones too, so an RMS over these rows is that of the readings."""
         least, most, trust = (values[rows] for values in self)
-        return Leeway(least, most, trust * np.sqrt(len(rows) / np.maximum((trust > 0).sum(axis=0), 1)))
+        return Weighting(least, most, trust * np.sqrt(len(rows) / np.maximum((trust > 0).sum(axis=0), 1)))
 
     def errors(self, gaps: Array) -> Array:
         return self.trust * (gaps - np.clip(gaps, self.least, self.most))
@@ -36,26 +36,26 @@ class Leeway(NamedTuple):
         return np.where((errors == 0) & (self.least < self.most), 0.0, self.trust)
 
 
-def leeway_of(readings: Array, margins: Array | None) -> Leeway:
+def weighting_of(readings: Array, margins: Array | None) -> Weighting:
     is_read = ~np.isnan(readings)
     if margins is None:
-        return Leeway(np.zeros_like(readings), np.zeros_like(readings), is_read.astype(float))
+        return Weighting(np.zeros_like(readings), np.zeros_like(readings), is_read.astype(float))
     below, above = margins[..., 1], margins[..., 2]
     is_open, variances = is_read & (np.isinf(below) | np.isinf(above)), blur(margins)
     usual = np.nanmedian(np.where(is_read, variances, np.nan), axis=0)
     usual = np.maximum(usual, noise_level(readings) ** 2) + 1e-30
     trust = is_read * np.sqrt(usual / np.maximum(variances, usual))
-    return Leeway(np.where(is_open, -above, 0.0), np.where(is_open, -below, 0.0), trust)
+    return Weighting(np.where(is_open, -above, 0.0), np.where(is_open, -below, 0.0), trust)
 
 
-def anchors_of(leeway: Leeway, firsts: Sequence[int]) -> NDArray[np.int64]:
+def anchors_of(weighting: Weighting, firsts: Sequence[int]) -> NDArray[np.int64]:
     """For each row, the latest one up to it at which a free run can start.
 
     Its history is not clipped. It follows a reading of the slowest sensor, or is among the records' `firsts`.
     """
-    clipped, rows = (leeway.least < leeway.most).any(axis=1), np.arange(len(leeway.least))
+    clipped, rows = (weighting.least < weighting.most).any(axis=1), np.arange(len(weighting.least))
     in_history = np.convolve(clipped, [0, *[1] * CLEAR_HISTORY])[: len(rows)]
-    is_read = leeway.trust > 0
+    is_read = weighting.trust > 0
     is_known = np.r_[True, is_read[:-1, is_read.sum(axis=0).argmin()]]
     is_known[list(firsts)] = True
     anchors = np.maximum.accumulate(np.where(is_known & (in_history == 0), rows, 0))
