@@ -67,7 +67,7 @@ class _RoughReference(Reference):
 
     def _in_units(self, scaled: Array) -> Array:
         sizes = (np.abs(self._origin) + self._outputs.span) / self._outputs.half_range
-        sizes += np.maximum(np.abs(scaled), np.logical_not(self._integrating))
+        sizes = sizes + np.maximum(np.abs(scaled), np.logical_not(self._integrating))
         return super()._in_units(scaled + self._errors(sizes))
 
     def _features(self, past: History) -> Array:

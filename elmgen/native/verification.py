@@ -180,7 +180,7 @@ def _sensitivities(design: Design) -> Array:
 
 
 def _observer_memory(design: Design) -> float:
-    """For how many samples a rounding error is carried along. A filter that is far off follows its readings."""
+    """For how many samples a rounding error is carried along. A filter that errs follows its readings."""
     memory = 2.0
     if isinstance(design.law, Regression):
         memory = float(1 / (1 - np.abs(np.linalg.eigvals(design.law.decay(design))).max()))
