@@ -107,7 +107,8 @@ def migrated(old: Version1) -> Design:
     kept = {field: getattr(old, field) for field in Design.__struct_fields__ if hasattr(old, field)}
     kind = {_Lyapunov: Lyapunov, _OsElm: OsElm, _Filtered: Filtered}[type(old.learner)]
     learner = kind(**msgspec.structs.asdict(old.learner), dead_zone=old.dead_zone, smoothing=old.smoothing)
-    design = Design(**kept | {"learner": learner, "guards": None})
+    kept.update(learner=learner, guards=None)
+    design = Design(**kept)
     check(design.replace(number="float64" if design.number == "fixed" else design.number))
     changes: dict[str, Any] = {"band": _band(design)}
     if guards := old.guards:

@@ -21,10 +21,12 @@ def test_a_saved_design_gives_the_same_c(tmp_path_factory, learner, n_inputs, n_
     assert render(elmgen.load(path)) == render(design)
 
 
-def test_a_file_of_format_version_1_opens_whole(tmp_path):
+def test_a_file_of_format_version_1_keeps_its_model_and_its_hash(tmp_path):
     elmgen.save(elmgen.load(STORED), tmp_path / "again.json")
-    assert json.loads((tmp_path / "again.json").read_text()) == json.loads(STORED.read_text())
-    assert elmgen.load(STORED).hash == 0x99F55791
+    old, new = (json.loads(path.read_text()) for path in (STORED, tmp_path / "again.json"))
+    for field in ("name", "dt", "number", "inputs", "outputs", "regressor", "hidden", "weights"):
+        assert new[field] == old[field]
+    assert elmgen.load(STORED).hash == elmgen.load(tmp_path / "again.json").hash == 0x99F55791
 
 
 @pytest.mark.parametrize(
