@@ -12,7 +12,7 @@ import elmgen
 from elmgen.data.sources import data_for
 from elmgen.model.replay import step_inputs
 
-EFFORT, HORIZON, CHANGE = 0.3, 200, 1.15
+EFFORT, HORIZON, CHANGE = 0.2, 200, 1.15
 
 
 def errors(design, record, swing):
@@ -28,18 +28,17 @@ def errors(design, record, swing):
     return np.array([np.sqrt(np.mean(((f - y[50:]) / half_ranges) ** 2)) for f in (tracked[50:], forecast)])
 
 
-def cells(source, learner):
-    design = elmgen.design(source, learner=learner, effort=EFFORT)
-    record = data_for(design, [source], None, None, seed=0).records[0]
-    for swing in (1.0, CHANGE):
-        try:
-            ratios = errors(design.replace(number="fixed"), record, swing) / errors(design, record, swing)
+def cells(source):
+    """Against the default design in float32, and against the law that fixed point runs, in float32."""
+    design = elmgen.design(source, effort=EFFORT)
+    record, fixed = data_for(design, [source], None, None, seed=0).records[0], design.replace(number="fixed")
+    yield f"`{design.learner_name}`"
+    for other in (design, design.replace(learner=fixed.law)):
+        for swing in (1.0, CHANGE):
+            ratios = errors(fixed, record, swing) / errors(other, record, swing)
             yield ", ".join(f"{ratio:.2f}" for ratio in ratios)
-        except elmgen.InputError:
-            yield "refused"
 
 
 if __name__ == "__main__":
     for source in sys.argv[1:]:
-        row = [Path(source).stem, *cells(source, "lyapunov"), *cells(source, "filtered")]
-        print("|", " | ".join(row), "|", flush=True)
+        print("|", " | ".join([Path(source).stem, *cells(source)]), "|", flush=True)

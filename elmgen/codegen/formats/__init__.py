@@ -9,7 +9,6 @@ from typing import NamedTuple
 from elmgen.codegen.formats import fixed, floating
 from elmgen.codegen.tuning import Tuning
 from elmgen.model.design import Design
-from elmgen.model.fixed.fidelity import rounding_notes
 from elmgen.model.parts import Number
 
 
@@ -18,14 +17,12 @@ class NumberFormat(NamedTuple):
     """In templates. It has a model.h.j2 and a model.c.j2."""
     context: Callable[[Design, Tuning | None], dict[str, object]]
     """What those need beyond what every template is given."""
-    notes: Callable[[Design], list[str]] = lambda _: []
-    """What a user should know of a design's accuracy in it."""
 
 
 FORMATS: dict[Number, NumberFormat] = {
     "float32": NumberFormat("core", floating.context),
     "float64": NumberFormat("core", floating.context),
-    "fixed": NumberFormat("fixed", fixed.context, rounding_notes),
+    "fixed": NumberFormat("fixed", fixed.context),
 }
 
 

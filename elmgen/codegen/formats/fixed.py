@@ -6,6 +6,7 @@ from elmgen.codegen.constants import constants
 from elmgen.codegen.formats.fixed_constants import Integers, integers, reals, table
 from elmgen.codegen.tuning import Tuning
 from elmgen.model.design import Design
+from elmgen.model.fixed.fidelity import rounding_notes
 from elmgen.model.fixed.gains import NO_MEMORY, ConstantGain, GradientGain
 from elmgen.model.fixed.scales import Scales
 
@@ -16,6 +17,7 @@ def context(design: Design, tuning: Tuning | None) -> dict[str, object]:
     names = {constant.name for constant in whole}
     return {
         "scales": scales,
+        "rounding_notes": rounding_notes(design),
         "gradient": isinstance(scales.gain, GradientGain),
         "energy_type": _energy_type(scales.gain),
         "observed": scales.leaks[0] != NO_MEMORY,

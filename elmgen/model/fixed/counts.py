@@ -82,8 +82,8 @@ class Position:
         return rounded(fine, 8), wrapped(fine, 8)
 
     def rounding(self, y: Single) -> int:
-        """The most by which float32 has rounded this reading, in counts."""
-        return min(int(abs(y) * Single(self.channel.counts_per_unit * 2.0**-24)), LONGEST_TRAVEL)
+        """In counts, the most by which float32 has rounded this reading and the one it is counted from."""
+        return min(int(abs(y) * Single(self.channel.counts_per_unit * 2.0**-23)), LONGEST_TRAVEL)
 
     def _whole_spans(self, value: Single) -> Single:
         assert self.wrap

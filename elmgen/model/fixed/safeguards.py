@@ -12,12 +12,13 @@ class MovingMean:
         self._shift, self.total = shift, 0
 
     def offset(self, value: int) -> int:
-        return clamped(value - rounded(self.total, self._shift), LARGEST)
+        return value - rounded(self.total, self._shift)
 
     def follow(self, value: int, restart: bool = False) -> int:
+        """Returns the value's offset from the mean before it, in 16 bits."""
         offset = self.offset(value)
         self.total = value << self._shift if restart else self.total + offset
-        return offset
+        return clamped(offset, LARGEST)
 
 
 class SpikeTest:

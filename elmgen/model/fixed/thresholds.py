@@ -17,7 +17,7 @@ WIDEST_SPIKE = LARGEST - 1
 """An innovation that has saturated is always a spike."""
 SPIKE_WIDENING = round(safeguards.SPIKE_WIDENING)
 SPIKE_NARROWING = min(round((1 - safeguards.SPIKE_NARROWING) * 2**15), LARGEST)
-LEAST_GAIN = round(regression.LEAST_GAIN * 2**GAIN_BITS)
+LEAST_GAIN: int = round(regression.LEAST_GAIN * 2**GAIN_BITS)
 ROUNDING = 1.5
 """In counts: what the rounding of a reading, a prediction and their mean can make of a mean innovation."""
 READOUT_RESOLUTION = 1 / 32
