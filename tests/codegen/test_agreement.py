@@ -8,7 +8,6 @@ from elmgen.codegen.tuning import Tuning
 from elmgen.model.covariance import isotropic
 from elmgen.model.learners import OsElm
 from elmgen.model.reference import Reference
-from elmgen.model.replay import step_inputs
 from elmgen.model.status import Status
 from elmgen.native.agreement import Agreement
 from elmgen.native.identifier import Identifier
@@ -16,7 +15,7 @@ from elmgen.native.kernel import Kernel
 from tests.codegen.builds import Built, library_of
 from tests.codegen.options import DESIGNS, PLAIN
 from tests.codegen.trouble import assert_agrees, troubled_samples
-from tests.designs import make_design, make_record
+from tests.designs import make_design
 
 # test_flags.py takes each learner and number format through every level of optimisation.
 BUILDS = {
@@ -82,14 +81,15 @@ def test_a_reading_of_zero_repeats_alike_on_both_sides(zeros):
 
 @pytest.mark.parametrize("variance", [1e-20, 1e12, 1e20])
 def test_sharing_a_division_survives_any_size_of_covariance(variance):
-    design = make_design("oselm", cold=True)
+    design = make_design("oselm", cold=True, guards=False, n_hidden=3)
     design = design.replace(
         learner=OsElm(forgetting=0.999, covariance=isotropic(design.n_features, variance))
     )
-    record = make_record(design, 3000)
-    u, reference = step_inputs(design, record.u), Reference(design)
-    expected = np.array([reference.step(*sample)[0] for sample in zip(u, record.y, strict=True)])
-    tuned = Identifier(design, render(design, Tuning()))
-    found = [model.run(u, record.y).predictions for model in (Kernel(design), tuned)]
-    errors = [np.std((got - record.y)[-500:]) for got in (*found, expected)]
-    assert errors[:2] == pytest.approx([errors[2]] * 2, rel=0.05)
+    rng, reference = np.random.default_rng(0), Reference(design)
+    u, y = rng.uniform(-5, 7, (300, 1)), rng.uniform(0, 300, (300, 1))
+    for sample in zip(u, y, strict=True):
+        reference.step(*sample)
+    expected = reference.law.weights
+    for model in (Kernel(design), Identifier(design, render(design, Tuning()))):
+        model.run(u, y)
+        np.testing.assert_allclose(model.weights, expected, rtol=0, atol=0.01 * np.abs(expected).max())

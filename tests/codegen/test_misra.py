@@ -7,6 +7,7 @@ from collections import defaultdict
 import pytest
 
 from elmgen.codegen.render import render
+from elmgen.codegen.tuning import Tuning
 from tests.codegen.kinds import KINDS
 from tests.designs import make_design
 from tests.fixed.shapes import SHAPES
@@ -16,15 +17,21 @@ MANUAL = (ROOT / "docs" / "misra.md").read_text()
 DEVIATIONS = set(re.findall(r"^\| (\d+\.\d+) \|", MANUAL, re.MULTILINE))
 # cppcheck reads no system header, so it is told what stdint.h would tell it.
 OPTIONS = "--quiet --std=c99 --enable=style --addon=misra.json -DUINT32_C(x)=x##UL -DUINT64_C(x)=x##ULL"
+# A size may be 1, and one formula serves every design.
+OPTIONS += " --suppress=moduloofone"
 # Of equal messages on a line cppcheck shows only the first, so each rule needs a text of its own.
 ADD_ON = {
     "misra.json": '{"script": "misra", "args": ["--rule-texts=rules.txt"]}',
     "rules.txt": "Appendix A Summary of guidelines\n"
     + "".join(f"Rule {a}.{b}\nNumber {a}.{b}\n" for a in range(1, 23) for b in range(1, 22)),
 }
-GCC = "-D__GNUC__=12 -D__OPTIMIZE__"
+# It sees neither what the tuned kernels' assembly reads, nor that their blocks have a constant length.
+EXCUSED = " ".join(
+    f"--suppress={name}" for name in ("unusedStructMember", "knownConditionTrueFalse", "uninitvar")
+)
+GCC = f"-D__GNUC__=12 -D__OPTIMIZE__ {EXCUSED}"
 BUILDS = {
-    "--platform=unix32": ["delayed", "unforced", "clipped", "coupled", "motor", "plain"],
+    "--platform=unix32": ["delayed", "unforced", "clipped", "coupled", "shaft", "full", "motor", "plain"],
     f"--platform=arm32-wchar_t4 {GCC} -D__arm__ -D__thumb__ -D__ARM_FP=4": ["kahan", "axis"],
     f"--platform=arm32-wchar_t4 {GCC} -D__thumb__ -D__thumb2__ -D__ARM_FEATURE_SIMD32": ["motor", "axis"],
     f"--platform=avr8 {GCC} -D__OPTIMIZE_SIZE__ -D__AVR__ -D__AVR_HAVE_MUL__ -D__AVR_HAVE_LPMX__": [
@@ -55,11 +62,17 @@ def findings(folder, files, build):
     return found
 
 
+def sources_for(build, names):
+    """Plain C99, or for a chip the tuned kernels."""
+    tuning = Tuning() if GCC in build else None
+    return {file: text for name in names for file, text in render(DESIGNS[name], tuning).items()}
+
+
 @pytest.fixture(scope="module")
 def found(tmp_path_factory):
     together = defaultdict(list)
     for build, names in BUILDS.items():
-        files = {file: text for name in names for file, text in render(DESIGNS[name]).items()}
+        files = sources_for(build, names)
         for finding, places in findings(tmp_path_factory.mktemp("misra"), files, build).items():
             together[finding] += places
     return together
