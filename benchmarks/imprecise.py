@@ -168,9 +168,9 @@ def harm_of_a_long_stay(design, plant, output, exam, seed):
 
 def motor_trial(plant, output, seed, effort):
     """The free-run MSE on a new run, as designed and after learning from another: told, and not told."""
-    lesson, service, exam = (speed_log(plant, output, 3 * seed + i) for i in range(3))
-    rail = float(np.quantile(np.abs(lesson[1]), 2 / 3))
-    (u, y, _), service, exam = ((u, y.clip(-rail, rail), speed) for u, y, speed in (lesson, service, exam))
+    training, service, exam = (speed_log(plant, output, 3 * seed + i) for i in range(3))
+    rail = float(np.quantile(np.abs(training[1]), 2 / 3))
+    (u, y, _), service, exam = ((u, y.clip(-rail, rail), speed) for u, y, speed in (training, service, exam))
     data = dataset_from_arrays(u, y, dt=plant.dt)
 
     def errors_with(rails):

@@ -39,11 +39,11 @@ def measure(train, test, warm_up, seed):
     started = time.perf_counter()
     design = find_design(train, Options(seed=seed)).design
     seconds = time.perf_counter() - started
-    (lesson,), (exam,) = train.records, test.records
+    (training,), (exam,) = train.records, test.records
     error = free_run_error(Identifier(design), exam, warm_up)
-    harm = free_run_error(adapted(design, lesson), exam, warm_up) / error
+    harm = free_run_error(adapted(design, training), exam, warm_up) / error
     changed = free_run_error(Identifier(design), exam, warm_up, 1.2)
-    mended = free_run_error(adapted(design, lesson, 1.2), exam, warm_up, 1.2)
+    mended = free_run_error(adapted(design, training, 1.2), exam, warm_up, 1.2)
     removed = (changed - mended) / (changed - error)
     print(
         f"  seed {seed}: error {error:.4g}, x{harm:.2f} after adapting,",

@@ -57,7 +57,7 @@ def _samples(design: Design) -> Iterator[Constant]:
     yield Constant("far", scaling.FAR, "a larger scaled value pauses learning")
     yield Constant("absurd", scaling.ABSURD, "a larger one counts as infinite")
     yield Constant(
-        "half_epsilon", float(np.finfo(design.real).epsneg), "the most by which a value is rounded"
+        "epsilon", float(np.finfo(design.real).eps), "the most by which two values together are rounded"
     )
     yield Constant("previous", motion.previous, "the age from which a position's motion is taken")
     yield Constant("input_center", inputs.center, "The middle of each input's limits", INPUTS)

@@ -28,7 +28,7 @@ def pruned(code: str) -> str:
 
 
 def folded(code: str) -> str:
-    """With long statements broken outside as many brackets as can be. Comments, strings and directives stay whole."""
+    """With long statements broken at an outer operator. Comments, strings and directives stay whole."""
     lines = []
     for line in code.split("\n"):
         indent = " " * (len(line) - len(line.lstrip()) + 4)

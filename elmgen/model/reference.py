@@ -142,7 +142,7 @@ class Reference:
         if trapezoid is not None:
             innovation = self._expected(sample, o, (trapezoid - y) / half_range + innovation)
         if self._integrating[o]:
-            innovation = dead_zone(innovation, abs(y) * np.finfo(self.design.real).epsneg / half_range)
+            innovation = dead_zone(innovation, abs(y) * np.finfo(self.design.real).eps / half_range)
 
         if self._spike_test and self._stuck_test and self._excitation:
             verdict = Status.OK if self._wait else self._spike_test(o, innovation, witness)

@@ -24,8 +24,6 @@ if TYPE_CHECKING:
 SIGMAS, OVER_THE_PEAK = 4.0, 1.05
 """The residual test's threshold: in RMS values of its statistic, and over the largest in the data."""
 WITHIN_TWO_SIGMA = 0.9545
-LIKE_THE_CONDITION = 1e4
-"""By how much less the weights may vary where the condition parameters can do the same."""
 RIDGE = 0.1
 """Keeps small the changes of weights that the data hardly see, which can make a model unstable."""
 MOST_ROWS = 4000
@@ -105,16 +103,16 @@ class Training(Trajectory, ABC):
         directions = ridge_solution(phi, effects.reshape(len(phi), -1), 1e-6).weights
         return np.asarray(directions / (np.linalg.norm(phi @ directions, axis=0) + 1e-30))
 
-    def weight_spread(self, spread: Array, share: float) -> Covariance:
+    def weight_spread(self, spread: Array, share: float, overlap: float) -> Covariance:
         """P of all the weights, output by output, whose effect is this share of that of the condition's
-        `spread`. It is small where they act like the condition, so that the plain explanation comes first."""
+        `spread`. Where they would act like the condition, it is `overlap` times as large."""
         phi, effects = _thinned(self.slow_features), _thinned(self.by_condition) * spread
         sizes = np.sqrt(np.sum(effects**2, axis=(0, 2))) + 1e-15
         stacked = np.kron(np.eye(len(sizes)), phi)
         basis, values, _ = np.linalg.svd(
             np.vstack(list((effects / sizes[:, None]).swapaxes(0, 1))), full_matrices=False
         )
-        alike = np.sqrt(LIKE_THE_CONDITION) * basis[:, values > 1e-3 * values[0]].T @ stacked
+        alike = basis[:, values > 1e-3 * values[0]].T @ stacked / np.sqrt(overlap)
         rows = np.vstack([np.linalg.qr(stacked, mode="r"), alike])
         root = square_root(ridge_solution(rows, rows[:, :0], RIDGE).covariance)
         found = from_root(np.repeat(sizes, len(phi.T))[:, None] * root * np.sqrt(share))

@@ -78,9 +78,12 @@ class Trajectory:
 
         by_motion, most = tested(np.vecdot(motion, motion), None, [])
         pushes = self._usual_slopes.b.sum(axis=0) * Motion(design).gain[:, None]
-        coupling = rounded(pushes / (np.abs(pushes).max(initial=0.0) + 1e-30))
         for ages in ([0] * n_inputs, dead_times) if n_inputs else ():
             drive = self._high_passed(self._past.inputs[ages, range(n_inputs)].T, window)
+            # The data say which outputs follow an input best, but only the model says which way it pushes.
+            fitted = np.linalg.lstsq(drive, motion, rcond=1e-3)[0].T
+            coupling = np.copysign(np.abs(fitted), pushes) * (pushes != 0)
+            coupling = rounded(coupling / (np.abs(coupling).max() + 1e-30))
             test, share = tested(np.vecdot(motion, drive @ coupling.T), coupling, ages)
             if share >= USABLE_SHARE * most:
                 return test

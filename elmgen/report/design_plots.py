@@ -78,7 +78,7 @@ class HeldOut:
         return figure
 
     def residuals(self) -> Figure:
-        errors = self._replay.one_step(self._model, learning=False) + self._replay.noise()
+        errors = np.nan_to_num(self._replay.innovations(self._model, learning=False))
         inputs, lags = self._design.inputs[:SHOWN], np.arange(min(LAGS, len(errors) // 2) + 1)
         figure, axes = new_figure(len(self._outputs), 2 if inputs else 1)
         plots, band = iter(axes), 2.58 / np.sqrt(len(errors))

@@ -33,12 +33,12 @@ def test_a_nonlinear_plant_is_modelled_far_better_than_linear_arx_can(design):
 
 
 def test_adapting_does_no_harm_and_follows_a_change_of_gain(design):
-    lesson, exam = log(saturating), log(saturating, seed=7)
+    training, exam = log(saturating), log(saturating, seed=7)
 
     def error(learned_gain, gain):
         model = elmgen.Identifier(design)
         if learned_gain:
-            model.run(np.roll(lesson["u"], 1), learned_gain * lesson["y"])
+            model.run(np.roll(training["u"], 1), learned_gain * training["y"])
         model.set_learning(False)
         model.reset_history()
         u, y = np.roll(exam["u"], 1), gain * exam["y"]

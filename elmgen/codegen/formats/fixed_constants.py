@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from elmgen.model.constants import CONDITIONS, FEATURES, INPUTS, OUTPUTS, Constant
 from elmgen.model.design import Design
 from elmgen.model.fixed import arithmetic, counts, thresholds
+from elmgen.model.learners.regression import FULL_EXCESS
 from elmgen.model.fixed.gains import ConstantGain
 from elmgen.model.fixed.learners import DITHER_STRIDE
 from elmgen.model.fixed.scales import Scales
@@ -130,14 +131,16 @@ def _detection(scales: Scales) -> Iterator[Integers]:
     if test := scales.residual_test:
         excited, idle = test.annealing_shifts
         yield Integers("window_shift", test.window_shift, "log2 of the readings in the mean innovation")
-        yield Integers("annealing_shift", excited, "log2 of the steps in which the gain falls by e")
+        yield Integers("annealing_shift", excited, "log2 of the steps in which evidence rises by 1")
         yield Integers("load_annealing_shift", idle, "the same while IDLE")
         yield Integers("settling", scales.settling, "readings in which the observer forgets its first")
-        yield Integers("least_gain", thresholds.LEAST_GAIN, "the adaptation gain at which learning ends")
+        yield Integers("rise_shift", thresholds.RISE_SHIFT, "log2 of how much more slowly it fades")
+        yield Integers("least_evidence", thresholds.LEAST_EVIDENCE, "at which learning begins")
+        yield Integers("full_excess", FULL_EXCESS, "the most thresholds by which the residual test counts")
         meaning = "The most that noise makes of the residual sum"
         yield table("residual_threshold", test.thresholds, meaning, OUTPUTS, WIDE)
         yield table("excess_shift", test.shifts, "From the excess over that to 7 bits...", OUTPUTS)
-        yield table("excess_scale", test.scales, "...and on to its share of the threshold", OUTPUTS)
+        yield table("excess_scale", test.scales, "...and on to its share of the most", OUTPUTS)
     if readout := scales.readout:
         yield Integers("readout_shift", readout.shift, "from what a weight has learned to 16 bits")
         meaning = "condition = (weights - trained) projection, with a scale for each parameter"

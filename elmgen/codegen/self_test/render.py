@@ -8,6 +8,7 @@ from elmgen.codegen.self_test.script import Event, corner_offsets, lost_readings
 from elmgen.codegen.self_test.vectors import Answers, Vectors, vectors_of
 from elmgen.codegen.variant import variant_of
 from elmgen.model.design import Design
+from elmgen.model.scaling import Scaling
 from elmgen.model.storage import weight_storage
 
 
@@ -25,6 +26,7 @@ def render_self_test(design: Design, vectors: Vectors | None = None) -> dict[str
         "tolerances": vectors.tolerances and Answers(*map(_two_digits, vectors.tolerances)),
         "initial_weights": weight_storage(design).encoded(design.weights),
         "lost_reading": lost_readings(design, Event.BAD_READING)[0],
+        "spans": Scaling(design.outputs).span,
         "corner_offsets": corner_offsets(design),
     }
     return {f"{design.name}_self_test.{kind}": fill(f"self_test/test.{kind}.j2", values) for kind in "hc"}

@@ -55,10 +55,9 @@ def vectors_of(design: Design) -> Vectors:
         rough = [answers for _, answers in takewhile(partial(_raises, flags), runs)]
         if len(rough) < 2 * N_ROUGH_PAIRS:
             continue  # some value lies on a threshold, and the C might decide either way
-        strayed = zip(expected, *rough, strict=True)
+        strayed = zip(expected, *(_unwrapped(design, answers, expected) for answers in rough), strict=True)
         tolerances = Answers(*(_furthest(exact, others, rounding) for exact, *others in strayed))
-        if _clear_of_the_seam(design, expected, tolerances):
-            return Vectors(script, flags, expected, tolerances)
+        return Vectors(script, flags, expected, tolerances)
     raise CheckError(
         f"rounding alone changes the flags of {design.name}, so no self-test can judge its C. "
         "Use `--number float64`, or design it with a lower gain."
@@ -86,11 +85,13 @@ def _furthest(exact: Array, others: list[Array], rounding: float) -> Array:
     )
 
 
-def _clear_of_the_seam(design: Design, expected: Answers, tolerances: Answers) -> bool:
-    """Whether no angle is so near to rolling over that the C might be on the other side."""
-    outputs, values = Scaling(design.outputs), np.vstack([expected.prediction, expected.forecast])
-    room = outputs.span / 2 - np.abs(wrapped(values - outputs.mid_span, outputs.span))
-    return bool((room > np.maximum(tolerances.prediction, tolerances.forecast))[:, outputs.span > 0].all())
+def _unwrapped(design: Design, answers: Answers, near: Answers) -> Answers:
+    """An angle may have rolled over on one side only."""
+    span = Scaling(design.outputs).span
+    return answers._replace(
+        prediction=near.prediction + wrapped(answers.prediction - near.prediction, span),
+        forecast=near.forecast + wrapped(answers.forecast - near.forecast, span),
+    )
 
 
 def _in_counts(design: Design, script: Script) -> Vectors:

@@ -2,30 +2,37 @@
 
 from elmgen.model.fixed.arithmetic import LARGEST, clamped, rounded
 from elmgen.model.fixed.safeguards import MovingMean
-from elmgen.model.fixed.thresholds import LEAST_GAIN, ReadoutCounts, ResidualCounts
+from elmgen.model.learners.regression import FULL_EXCESS
+from elmgen.model.fixed.thresholds import LEAST_EVIDENCE, RISE_SHIFT, ReadoutCounts, ResidualCounts
+
+FULL = 1 << 30
 
 
 class AdaptationGain:
-    """It rises with the evidence of a change, and anneals without it."""
+    """It rises with lasting evidence of a change, and anneals without it."""
 
     def __init__(self, test: ResidualCounts) -> None:
-        self._test, self._peaks = test, [0, 0]
+        self._test, self._evidence = test, [0, 0]
         self.reset_history()
+
+    def prime(self) -> None:
+        self._evidence = [FULL, FULL]
 
     def reset_history(self) -> None:
         self._means = [MovingMean(self._test.window_shift) for _ in self._test.thresholds]
 
     def __call__(self, innovations: list[int | None], is_idle: bool) -> int:
         """In Q14. None stands for an output that tells nothing."""
-        test, largest = self._test, LEAST_GAIN
+        test, largest = self._test, 0
         for o, (mean, innovation) in enumerate(zip(self._means, innovations, strict=True)):
             if innovation is not None:
                 mean.follow(innovation)
-            excess = min(abs(mean.total) - test.thresholds[o], test.thresholds[o])
+            excess = min(abs(mean.total) - test.thresholds[o], FULL_EXCESS * test.thresholds[o])
             largest = max(largest, (excess >> test.shifts[o]) * test.scales[o])
-        peak = self._peaks[is_idle]
-        self._peaks[is_idle] = max(peak - (peak >> test.annealing_shifts[is_idle]), largest << 16)
-        return (self._peaks[is_idle] >> 16) - LEAST_GAIN
+        before = self._evidence[is_idle]
+        pull = (largest << 16) - (before >> RISE_SHIFT)
+        self._evidence[is_idle] = min(before + (pull >> test.annealing_shifts[is_idle]), FULL)
+        return max((self._evidence[is_idle] >> 16) - LEAST_EVIDENCE, 0)
 
 
 class ChangeTest:

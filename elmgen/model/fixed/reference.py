@@ -59,6 +59,8 @@ class IntegerReference:
 
     def prime(self) -> None:
         self._settling = 0
+        if self._gain:
+            self._gain.prime()
         if self._excitation:
             self._excitation.prime()
 

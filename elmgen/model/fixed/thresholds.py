@@ -17,7 +17,8 @@ WIDEST_SPIKE = LARGEST - 1
 """An innovation that has saturated is always a spike."""
 SPIKE_WIDENING = round(safeguards.SPIKE_WIDENING)
 SPIKE_NARROWING = min(round((1 - safeguards.SPIKE_NARROWING) * 2**15), LARGEST)
-LEAST_GAIN: int = round(regression.LEAST_GAIN * 2**GAIN_BITS)
+LEAST_EVIDENCE: int = round(regression.LEAST_EVIDENCE * 2**GAIN_BITS)
+RISE_SHIFT = regression.EVIDENCE_RISE.bit_length() - 1
 ROUNDING = 1.5
 """In counts: what the rounding of a reading, a prediction and their mean can make of a mean innovation."""
 READOUT_RESOLUTION = 1 / 32
@@ -44,14 +45,14 @@ class GuardCounts(NamedTuple):
 
 
 class ResidualCounts(NamedTuple):
-    """The statistic is the window times the mean innovation. gain = (excess >> shift) scale"""
+    """The statistic is the window times the mean innovation. Its excess is (that >> shift) scale."""
 
     window_shift: int
     thresholds: list[int]
     shifts: list[int]
     scales: list[int]
     annealing_shifts: tuple[int, int]
-    """While the plant is excited, and while it is not."""
+    """Of the evidence's rise: while the plant is excited, and while it is not."""
 
 
 class ReadoutCounts(NamedTuple):
@@ -101,13 +102,15 @@ def residual_test(law: Regression, zooms: Array) -> ResidualCounts | None:
         return None
     sizes = np.minimum(np.hypot(test.threshold * zooms * ONE, ROUNDING), LARGEST)
     thresholds = [round(size * test.window) for size in sizes.tolist()]
-    shifts = [max(threshold.bit_length() - 7, 0) for threshold in thresholds]
+    fulls = [regression.FULL_EXCESS * threshold for threshold in thresholds]
+    shifts = [max(full.bit_length() - 7, 0) for full in fulls]
+    excited, idle = (shift_for(n * test.window) - RISE_SHIFT for n in (regression.ANNEALING, regression.LOAD_ANNEALING))
     return ResidualCounts(
         shift_for(test.window),
         thresholds,
         shifts,
-        [(1 << GAIN_BITS + shift) // threshold for threshold, shift in zip(thresholds, shifts, strict=True)],
-        (shift_for(regression.ANNEALING * test.window), shift_for(regression.LOAD_ANNEALING * test.window)),
+        [(1 << GAIN_BITS + shift) // full for full, shift in zip(fulls, shifts, strict=True)],
+        (excited, idle),
     )
 
 

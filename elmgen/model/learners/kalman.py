@@ -39,6 +39,10 @@ SPREADS = {"load": 0.1, "friction": 0.08, "gain": 0.2, "rate": 0.3}
 """The standard deviation of a change, which also bounds the filter's doubt about each parameter."""
 WEIGHTS_SHARE = 0.1
 """Of the effect of those, in variance, that the weights' spread has."""
+OVERLAPS = [1e-4, 0.03]
+"""How freely the weights may do what the condition can. With the first, the condition reads true."""
+WORTH_OVERLAP = 0.2
+"""In the logarithm of the error: what the second must gain, as when a plant has more outputs than inputs."""
 NOISE_RATIOS = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 """Of the state's noise to the sensor's."""
 WORTH_MORE_NOISE = 1.1
@@ -222,7 +226,7 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
     def ladders(cls, training: Training) -> list[dict[str, Ladder]]:
         """`memory` is that of a plant which passes the residual test, in its windows."""
         shared = {"agility": Ladder(AGILITIES, (1.0,)), "memory": Ladder(MEMORIES, (0.0,))}
-        forms = [shared, shared | {"weights": Ladder([WEIGHTS_SHARE])}]
+        forms = [shared, shared | {"overlap": Ladder(OVERLAPS, (0.0,))}]
         return forms[: len(cls.stand_ins(training.design))]
 
     @classmethod
@@ -230,15 +234,19 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
         observer = cls._observer(training)
         test = training.residual_test(training.innovations(observer, cls.name()))
         resolution, memory = observer._resolution(training, test), setting["memory"]
-        share = setting.get("weights")
+        overlap = setting.get("overlap")
         return observer.replace(
             residual_test=test,
             change_threshold=np.full(training.design.n_conditions, CHANGE_THRESHOLD),
-            weight_spread=training.weight_spread(observer.spread, share) if share else None,
+            weight_spread=training.weight_spread(observer.spread, WEIGHTS_SHARE, overlap) if overlap else None,
             initial_doubt=float(rounded(max(resolution / memory, LEAST_DOUBT))),
             drift=float(rounded(resolution / memory**2 / test.window)),
             agility=float(rounded(setting["agility"] * resolution / test.window)),
         )
+
+    @classmethod
+    def caution(cls, setting: Setting) -> float:
+        return WORTH_OVERLAP * (setting.get("overlap", 0.0) > OVERLAPS[0])
 
     @classmethod
     def _observer(cls, training: Training) -> Kalman:

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 SLOW_FORGETTING = 0.9999
 """Above this the updates of a float32 weight can shrink below its last bit."""
 SHORTEST_MEMORY, LONGEST_MEMORY = 100, 10_000
+ANNEALED_HASTE = 2.5
+"""A gain that anneals can afford a memory so much shorter."""
 
 
 class LeastSquares(Regression, frozen=True, kw_only=True):
@@ -119,7 +121,8 @@ class LeastSquares(Regression, frozen=True, kw_only=True):
         pinned, ladders = training.pinned, cls._observer_ladders(training)
         longest = min(training.rows / (4 if pinned.cold else 1), LONGEST_MEMORY)
         shortest = min(longest, max(SHORTEST_MEMORY, 5 * training.design.n_features))
-        rates = sorted({1 / max(longest / 2.5**i, shortest) for i in range(5)})
+        shortest /= 1 if pinned.keeps_gain else ANNEALED_HASTE
+        rates = sorted({1 / max(longest / 2.5**i, shortest) for i in range(7)})
         if pinned.keeps_gain and not cls.filters_features:
             ladders["pole"] = Ladder([0.0])  # OS-ELM as the paper has it
         return [

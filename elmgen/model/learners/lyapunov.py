@@ -90,8 +90,8 @@ class Lyapunov(Regression, frozen=True, tag="lyapunov"):
 
     @classmethod
     def ladders(cls, training: Training) -> list[dict[str, Ladder]]:
-        """The step is the discrete gain G."""
-        steps = [10 ** (exponent / 2) for exponent in range(-16, 3)]
+        """The step is the discrete gain G. Near 1 it only tracks, and leaves no model when it anneals."""
+        steps = [10 ** (exponent / 2) for exponent in range(-16, 3 if training.pinned.keeps_gain else -2)]
         step = Ladder(steps[:1] if training.pinned.gain else steps, (0.3, 0.55, 0.8))
         return [cls._observer_ladders(training) | {"step": step}]
 

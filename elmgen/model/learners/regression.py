@@ -30,11 +30,13 @@ if TYPE_CHECKING:
     from elmgen.model.design import Design
     from elmgen.model.training import Training
 
-ANNEALING = 32
-"""The adaptation gain falls by e in this many windows of the residual test..."""
-LOAD_ANNEALING = 16
-LEAST_GAIN = 1 / 256
-"""...and at this, learning ends."""
+FULL_EXCESS = 2
+"""In thresholds: the residual test counts for no more than this past its own."""
+EVIDENCE_RISE = 8
+ANNEALING, LOAD_ANNEALING = 128, 64
+"""The evidence of a change fades by e in so many of that test's windows, and rises EVIDENCE_RISE times as
+fast. The adaptation gain is what it has beyond LEAST_EVIDENCE, which a brief error of the model stays under."""
+LEAST_EVIDENCE = 0.25
 FORGOTTEN_AFTER = 4
 """Of the observer's time constants."""
 MAX_OCTAVES = 16
@@ -128,12 +130,12 @@ class Regression(Learner, frozen=True, kw_only=True):
         yield Constant("pole", np.diag(self.decay(design)), "The observer's a = exp(A dt)", OUTPUTS)
         yield Constant("load_gain", self.load_gain(design), "Of the constant's weight, while IDLE", OUTPUTS)
         if test := self.residual_test:
-            yield Constant("annealing", 1 - 1 / (ANNEALING * test.window), "what a step leaves of the gain")
-            yield Constant("load_annealing", 1 - 1 / (LOAD_ANNEALING * test.window), "the same while IDLE")
-            yield Constant(
-                "settling", self.settling(design), "readings in which the observer forgets its first"
-            )
-            yield Constant("least_gain", LEAST_GAIN, "the adaptation gain at which learning ends")
+            yield Constant("excess_scale", 1 / FULL_EXCESS, "1 / the most by which the residual test counts")
+            yield Constant("evidence_rise", float(EVIDENCE_RISE), "over the rate at which evidence fades")
+            yield Constant("annealing", 1 / (ANNEALING * test.window), "that rate")
+            yield Constant("load_annealing", 1 / (LOAD_ANNEALING * test.window), "the same while IDLE")
+            yield Constant("least_evidence", LEAST_EVIDENCE, "at which learning begins")
+            yield Constant("settling", self.settling(design), "readings in which the observer forgets its first")
         if self.readout:
             shape = ("n_weights", "n_conditions")
             yield Constant(
@@ -162,7 +164,8 @@ class Regression(Learner, frozen=True, kw_only=True):
     @staticmethod
     def _observer_ladders(training: Training) -> dict[str, Ladder]:
         poles = [0.3, 0.6, 0.8, 0.9, 0.95, 0.98, 0.993, 0.998]
-        poles = [pole for pole in poles if 1 / (1 - pole) < max(4, training.rows / 10)]
+        slowest = training.rows / 10 if training.pinned.keeps_gain else training.time_constant
+        poles = [pole for pole in poles if 1 / (1 - pole) <= max(4, slowest)]
         if (A := training.pinned.A) is not None:
             poles = [float(np.exp(np.linalg.eigvals(A).real.max() * training.design.dt))]
         zones = [0.1, 0.3, 1.0, 1.5, 2.2, 3.0, 4.5, WIDEST] if training.pinned.keeps_gain else [0.0, 0.5, 1.5]
@@ -218,8 +221,8 @@ class RegressionEstimator(Estimator):
         noise = [sensor.noise for sensor in design.sensors] if design.sensors else 0.0
         self._noise_variance = (noise / Scaling(design.outputs).half_range) ** 2
         self._settling_time = settings.settling(design) if settings.residual_test else 0
-        self.gains = [0.0, 0.0]
-        """The adaptation gains: of all the weights, and of the load."""
+        self.evidence = [0.0, 0.0]
+        """Of a change: while the plant is excited, and while it is not."""
         self._readout_at, self._readout_sums = 0, np.zeros(design.n_conditions)
 
     def reset_history(self) -> None:
@@ -228,7 +231,7 @@ class RegressionEstimator(Estimator):
         self._restart()
 
     def prime(self) -> None:
-        self._settling = 0
+        self._settling, self.evidence = 0, [1.0, 1.0]
 
     def predict(self) -> Sample:
         self.h = self._regression_vector(phi := self.features(self.past))
@@ -303,10 +306,10 @@ class RegressionEstimator(Estimator):
     def _adapt(self, sample: Sample, is_idle: bool) -> None:
         gain = 1.0
         if self._test:
-            fading = 1 - 1 / ((LOAD_ANNEALING if is_idle else ANNEALING) * self._test.window)
-            excess = min(self._test_residuals(sample) - 1, 1.0)
-            gain = self.gains[is_idle] = max(fading * self.gains[is_idle], excess, LEAST_GAIN)
-            gain = (gain - LEAST_GAIN) * (1.0 if is_idle else sample.persistence)
+            rate = 1 / ((LOAD_ANNEALING if is_idle else ANNEALING) * self._test.window)
+            excess, before = min(max(self._test_residuals(sample) - 1, 0.0) / FULL_EXCESS, 1.0), self.evidence[is_idle]
+            self.evidence[is_idle] = min(before + rate * (EVIDENCE_RISE * excess - before), 1.0)
+            gain = max(self.evidence[is_idle] - LEAST_EVIDENCE, 0.0) * (1.0 if is_idle else sample.persistence)
         # The model's error adds up over a gap.
         error = gain * sample.informative * sample.innovation / (1 + self.gap)
         if is_idle:
