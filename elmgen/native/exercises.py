@@ -227,7 +227,8 @@ class Exercises:
         for k in range(1, len(u)):
             lagged[k] = lagged[k - 1] + rate * (pushes[k] - lagged[k - 1])
         motion = Motion(design)
-        return np.where(motion.integrating, np.cumsum(lagged, axis=0) / np.maximum(motion.gain, 1), lagged)
+        travel = np.cumsum(lagged, axis=0) / np.maximum(motion.gain, 1)
+        return np.asarray(np.where(motion.integrating, travel, lagged))
 
     def _read(self, u: Array, y: Array) -> Episode:
         """What the sensors show. An output without one is NaN."""

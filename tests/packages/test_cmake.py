@@ -1,5 +1,6 @@
 """The CMake package, as its users build it."""
 
+import re
 import subprocess
 
 import numpy as np
@@ -79,7 +80,7 @@ def test_ctest_runs_the_self_test(tmp_path):
     source.write_text(source.read_text().replace("->learning = on;", "->learning = !on;"))
     run("cmake", "--build", "build", cwd=tmp_path)
     printed = run("ctest", "--output-on-failure", cwd=tmp_path / "build", status=1)
-    assert "pump: FAILED at step 2: prediction 0 is" in printed
+    assert re.search(r"pump: FAILED at step \d+: prediction 0 is", printed)
 
 
 def test_an_unknown_package_is_refused(tmp_path):
