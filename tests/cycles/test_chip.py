@@ -19,7 +19,7 @@ from tests.needs import need_tool
 
 def chip(design, board, **options):
     need_tool(load_board(board).compiler)
-    return EmulatedIdentifier(design, board, **options)
+    return EmulatedIdentifier(design, board, optional_calls=True, **options)
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ def _in_reals(design: Design) -> dict[str, float]:
         for o, threshold in enumerate(test.threshold.tolist()):
             state[f"sensors[{o}].residual_mean"] = EXCESS * threshold
         if isinstance(design.law, Regression):
-            state |= {"settling": 0} | ({"excited_share": 1} if design.guards else {})
+            state |= {"settling": 0, "evidence[0]": 1} | ({"excited_share": 1} if design.guards else {})
     return state
 
 
@@ -31,5 +31,5 @@ def _in_counts(scales: Scales) -> dict[str, float]:
     if test := scales.residual_test:
         for o, threshold in enumerate(test.thresholds):
             state[f"sensors[{o}].residual_sum"] = min(EXCESS * threshold, WHOLE)
-        state |= {"excited_share": WHOLE} if scales.guards else {}
+        state |= {"evidence[0]": WHOLE} | ({"excited_share": WHOLE} if scales.guards else {})
     return state | ({"settling": 0} if scales.settling else {})
