@@ -98,7 +98,7 @@ SLIPS = {
     "residual test": ("lyapunov", scaled("residual_scale", 1.01), "first updates|long run"),
     "residual test's window": ("kalman", scaled("RESIDUAL_RATE", 1.01), "features"),
     "annealing": ("lyapunov", scaled("ANNEALING", 1.5), "first updates|long run"),
-    "load while idle": ("lyapunov", scaled("load_gain", 1.1), "missing readings|rest"),
+    "load while idle": ("lyapunov", scaled("load_gain", 1.1), "first updates|missing readings|rest"),
     "gap": ("lyapunov", (r"\(1.0f \+ \(float\)gap\)", "(float)gap"), "missing readings"),
     "CHANGED": ("kalman", scaled("CLEARS_BELOW", 1.3), ".*the status is .*CHANGED"),
     "band": ("kalman", scaled("band_gain", 1.003), "long run: at lead 1, the band of y1"),
