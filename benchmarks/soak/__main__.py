@@ -14,7 +14,8 @@ from benchmarks.soak.rig import Rig, joined
 from benchmarks.soak.sanitizers import sanitized
 from benchmarks.soak.trials import Result
 from elmgen.model.design import Design
-from elmgen.model.parts import LearnerName, Number
+from elmgen.model.learners import LEARNERS
+from elmgen.model.parts import Number
 
 LEGS = 7
 CHANGES = {"dc-motor": {"c4": 9.0}}
@@ -25,7 +26,7 @@ Results = list[list[Result]]
 
 
 def soak(designs: list[Design], source: str, steps: int, idle: int, legs: int = LEGS) -> dict[str, Results]:
-    """A learner goes gently until the plant changes, so all is tried on a changed plant too."""
+    """A learner hardly adapts until the plant changes, so all is tried on a changed plant too."""
 
     def results_on(rig: Rig, has_changed: bool) -> Results:
         found = list(trials.long_run(designs, rig, steps, has_changed))
@@ -70,13 +71,14 @@ def main() -> int:
     parser.add_argument("plant", nargs="?", default="dc-motor", help="one that settles when its input does")
     parser.add_argument("--steps", type=float, default=1e8)
     parser.add_argument("--idle", type=float, default=1e6)
-    parser.add_argument("--learner", choices=get_args(LearnerName), action="append")
+    parser.add_argument("--learner", choices=LEARNERS, action="append")
     parser.add_argument("--number", choices=get_args(Number), action="append")
     parser.add_argument("--effort", type=float, default=1.0)
     arguments = parser.parse_args()
     designs = [
-        elmgen.design(arguments.plant, learner=learner, number=number, effort=arguments.effort)
-        for learner in arguments.learner or get_args(LearnerName)
+        design.replace(number=number)
+        for learner in arguments.learner or LEARNERS
+        for design in [elmgen.design(arguments.plant, learner=learner, effort=arguments.effort)]
         for number in arguments.number or get_args(Number)
     ]
     tables = soak(designs, arguments.plant, int(arguments.steps), int(arguments.idle))

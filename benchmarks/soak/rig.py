@@ -65,7 +65,7 @@ class Rig:
 
 
 class Examiner:
-    """A model's frozen error: the scaled RMS error of its weights' free run through an exam without noise."""
+    """A model's frozen error: the scaled RMS error of a free run by what it has learned, without noise."""
 
     def __init__(self, design: Design, exam: Samples) -> None:
         self._frozen, self._exam = Identifier(design), exam
@@ -74,7 +74,7 @@ class Examiner:
 
     def __call__(self, model: Identifier) -> float:
         frozen, (u, truth) = self._frozen, self._exam.rows(WARM_UP)
-        frozen.weights = model.weights
+        frozen.restore_state(model.save_state())
         frozen.reset_history()
         frozen.run(*self._exam.rows(0, WARM_UP))
         return self.size(frozen.forecast(u) - truth)

@@ -18,6 +18,7 @@ UNHARMED = 1.2
 NO_GROWTH = 1.1
 ADAPTING = 1.25
 """By how much adapting to an unchanged plant may raise the design's frozen error."""
+RELEARNED = 5.0
 EXAMS = 1000
 RECOVERY = 200
 """Good samples after a fault, before the model is examined."""
@@ -52,9 +53,7 @@ def long_run(designs: list[Design], rig: Rig, steps: int, has_changed: bool) -> 
         first, *_, last = np.array_split(errors[~np.isnan(errors)], 5 if n_legs > 100 else 2)
         return float(last.mean() / first.mean())
 
-    for design, (lost, tracking, frozen, alarms), before in zip(designs, measures, designed, strict=True):
-        # At full pace `oselm` ends at the one-step optimum, which noisy readings bias. It is only reported.
-        slack = np.inf if has_changed and design.learner_name == "oselm" else 1.0
+    for (lost, tracking, frozen, alarms), before in zip(measures, designed, strict=True):
         flagged = alarms.mean() / len(rig.legs[0].y)
         yield [
             Result("long run: values that are not finite", lost.sum(), most=0),
@@ -63,7 +62,7 @@ def long_run(designs: list[Design], rig: Rig, steps: int, has_changed: bool) -> 
             Result(
                 "long run: frozen error over the design's",
                 np.nanmean(frozen) / before,
-                most=slack if has_changed else ADAPTING,
+                most=1.0 if has_changed else ADAPTING,
             ),
             Result(
                 "long run: share of steps flagged CHANGED", flagged, *((0.9, 1) if has_changed else (0, 0))
@@ -119,7 +118,7 @@ def upsets(design: Design, rig: Rig) -> Iterator[tuple[Fault, Samples, Samples]]
 def faulty_samples(design: Design, rig: Rig, has_changed: bool) -> Iterator[Result]:
     """The worst of each kind.
 
-    At full pace the frozen error moves anyway, and a restart jolts it. Then it is their mean, taken later.
+    While a change is being learned the frozen error moves anyway. Then it is their mean, taken later.
     """
     recovery = rig.plant.samples // 10 if has_changed else RECOVERY
     examine, harms = Examiner(design, rig.exam), defaultdict(list)
@@ -144,7 +143,7 @@ def faulty_samples(design: Design, rig: Rig, has_changed: bool) -> Iterator[Resu
 
 
 def relearning(design: Design, rig: Rig, changed: Rig, seconds: float) -> Result:
-    """The worst over the legs. Only `filtered` makes the promise."""
+    """The worst over the legs."""
     examine, cuts = Examiner(design, changed.exam), []
     for leg, truth in enumerate(changed.legs):
         model = Identifier(design)
@@ -153,8 +152,7 @@ def relearning(design: Design, rig: Rig, changed: Rig, seconds: float) -> Result
         model.reset_history()
         model.run(*changed.read(truth.rows(0, round(seconds / design.dt))))
         cuts.append(before / examine(model))
-    least = 5.0 if design.learner_name == "filtered" else 0.0
-    return Result(f"a change: frozen error cut by, in {seconds:g} s", min(cuts), least=least)
+    return Result(f"a change: frozen error cut by, in {seconds:g} s", min(cuts), least=RELEARNED)
 
 
 def all_upsets(design: Design, rig: Rig) -> Samples:

@@ -109,6 +109,9 @@ def search(
                     "Use float32, or --saturation NAME=none to take its readings as exact."
                 )
             first, *others = (design.replace(number=number) for number in numbers)
+            smaller = (design.replace(learner=form) for form in design.learner.stand_ins(design)[:-1])
+            if others and not all(map(budget.obstacle, smaller)):
+                return budget.obstacle(design)  # a smaller form in float32 goes before a constant gain
             found = budget.obstacle(first)
             return found if found and all(map(budget.obstacle, others)) else None
 

@@ -128,12 +128,13 @@ class Reference:
     ) -> Status:
         half_range, past = self._outputs.half_range[o], self.law.past
         scaled = float(y - self._origin[o]) / float(half_range)
+        if abs(scaled) < ABSURD * (span := self._outputs.span[o] / half_range):
+            scaled = sample.prediction[o] + wrapped(scaled - sample.prediction[o], span)
         status = _range_status(scaled, self._reach[o])
         if Status.BAD_SAMPLE in status:
             return status
         if self._integrating[o]:
-            status, span = Status.OK, self._outputs.span[o] / half_range
-            scaled = sample.prediction[o] + wrapped(scaled - sample.prediction[o], span)
+            status = Status.OK
         if not self._has_reading[o]:
             # With no past there is nothing to predict from, so the first reading stands for itself.
             past.outputs[:, o] = sample.prediction[o] = scaled

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from elmgen.model.constants import CONDITIONS, FEATURES, INPUTS, OUTPUTS, Constant
 from elmgen.model.design import Design
 from elmgen.model.fixed import arithmetic, counts, thresholds
-from elmgen.model.learners.regression import FULL_EXCESS
 from elmgen.model.fixed.gains import ConstantGain
 from elmgen.model.fixed.learners import DITHER_STRIDE
 from elmgen.model.fixed.scales import Scales
 from elmgen.model.history import Motion
+from elmgen.model.learners.regression import FULL_EXCESS
 from elmgen.model.scaling import ABSURD
 
 WIDE = "int32_t"

@@ -2,8 +2,8 @@
 
 from elmgen.model.fixed.arithmetic import LARGEST, clamped, rounded
 from elmgen.model.fixed.safeguards import MovingMean
-from elmgen.model.learners.regression import FULL_EXCESS
 from elmgen.model.fixed.thresholds import LEAST_EVIDENCE, RISE_SHIFT, ReadoutCounts, ResidualCounts
+from elmgen.model.learners.regression import FULL_EXCESS
 
 FULL = 1 << 30
 

@@ -104,7 +104,9 @@ def residual_test(law: Regression, zooms: Array) -> ResidualCounts | None:
     thresholds = [round(size * test.window) for size in sizes.tolist()]
     fulls = [regression.FULL_EXCESS * threshold for threshold in thresholds]
     shifts = [max(full.bit_length() - 7, 0) for full in fulls]
-    excited, idle = (shift_for(n * test.window) - RISE_SHIFT for n in (regression.ANNEALING, regression.LOAD_ANNEALING))
+    excited, idle = (
+        shift_for(n * test.window) - RISE_SHIFT for n in (regression.ANNEALING, regression.LOAD_ANNEALING)
+    )
     return ResidualCounts(
         shift_for(test.window),
         thresholds,

@@ -238,7 +238,9 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
         return observer.replace(
             residual_test=test,
             change_threshold=np.full(training.design.n_conditions, CHANGE_THRESHOLD),
-            weight_spread=training.weight_spread(observer.spread, WEIGHTS_SHARE, overlap) if overlap else None,
+            weight_spread=training.weight_spread(observer.spread, WEIGHTS_SHARE, overlap)
+            if overlap
+            else None,
             initial_doubt=float(rounded(max(resolution / memory, LEAST_DOUBT))),
             drift=float(rounded(resolution / memory**2 / test.window)),
             agility=float(rounded(setting["agility"] * resolution / test.window)),

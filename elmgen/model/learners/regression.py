@@ -135,7 +135,9 @@ class Regression(Learner, frozen=True, kw_only=True):
             yield Constant("annealing", 1 / (ANNEALING * test.window), "that rate")
             yield Constant("load_annealing", 1 / (LOAD_ANNEALING * test.window), "the same while IDLE")
             yield Constant("least_evidence", LEAST_EVIDENCE, "at which learning begins")
-            yield Constant("settling", self.settling(design), "readings in which the observer forgets its first")
+            yield Constant(
+                "settling", self.settling(design), "readings in which the observer forgets its first"
+            )
         if self.readout:
             shape = ("n_weights", "n_conditions")
             yield Constant(
@@ -307,9 +309,14 @@ class RegressionEstimator(Estimator):
         gain = 1.0
         if self._test:
             rate = 1 / ((LOAD_ANNEALING if is_idle else ANNEALING) * self._test.window)
-            excess, before = min(max(self._test_residuals(sample) - 1, 0.0) / FULL_EXCESS, 1.0), self.evidence[is_idle]
+            excess, before = (
+                min(max(self._test_residuals(sample) - 1, 0.0) / FULL_EXCESS, 1.0),
+                self.evidence[is_idle],
+            )
             self.evidence[is_idle] = min(before + rate * (EVIDENCE_RISE * excess - before), 1.0)
-            gain = max(self.evidence[is_idle] - LEAST_EVIDENCE, 0.0) * (1.0 if is_idle else sample.persistence)
+            gain = max(self.evidence[is_idle] - LEAST_EVIDENCE, 0.0) * (
+                1.0 if is_idle else sample.persistence
+            )
         # The model's error adds up over a gap.
         error = gain * sample.informative * sample.innovation / (1 + self.gap)
         if is_idle:
