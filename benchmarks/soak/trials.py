@@ -107,12 +107,12 @@ def resuming(design: Design, rig: Rig, steps: int) -> Iterator[Result]:
 
 
 def upsets(design: Design, rig: Rig) -> Iterator[tuple[Fault, Samples, Samples]]:
-    """Each fault, at a place of its own: the good samples before it, and the rest of the leg."""
+    """Each fault, at a place of its own: the good samples before it, and the rest of the leg without it."""
     rng, long = np.random.default_rng(0), rig.plant.samples // 15
     for fault, truth in zip(faults(design, long), cycle(rig.legs)):
         start = rng.integers(5 * long, 12 * long)
         samples = rig.read(truth)
-        yield fault, samples.rows(0, start), fault.applied(samples.rows(start))
+        yield fault, samples.rows(0, start), samples.rows(start)
 
 
 def faulty_samples(design: Design, rig: Rig, has_changed: bool) -> Iterator[Result]:
@@ -123,10 +123,15 @@ def faulty_samples(design: Design, rig: Rig, has_changed: bool) -> Iterator[Resu
     recovery = rig.plant.samples // 10 if has_changed else RECOVERY
     examine, harms = Examiner(design, rig.exam), defaultdict(list)
     lost = unflagged = alarms = 0
-    for fault, good, faulty in upsets(design, rig):
+    for fault, good, sound in upsets(design, rig):
+        faulty = fault.applied(sound)
         model = Identifier(design)
         model.run(*good)
         before = examine(model)
+        if not has_changed:  # what the same samples would have taught anyway is not the fault's doing
+            twin = Identifier(design)
+            twin.run(*joined(good, sound.rows(0, fault.length + recovery)))
+            before = max(before, examine(twin))
         predictions, flags = model.run(*faulty.rows(0, fault.length + recovery))
         harms[fault.kind].append((before, examine(model)))
         lost += np.count_nonzero(~np.isfinite(predictions))
@@ -157,8 +162,8 @@ def relearning(design: Design, rig: Rig, changed: Rig, seconds: float) -> Result
 
 def all_upsets(design: Design, rig: Rig) -> Samples:
     parts = (
-        joined(good.rows(-RECOVERY), faulty.rows(0, fault.length + RECOVERY))
-        for fault, good, faulty in upsets(design, rig)
+        joined(good.rows(-RECOVERY), fault.applied(sound).rows(0, fault.length + RECOVERY))
+        for fault, good, sound in upsets(design, rig)
     )
     return joined(*parts)
 

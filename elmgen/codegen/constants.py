@@ -1,4 +1,4 @@
-"""The numbers that the floating-point C reads, with everything that can be worked out in advance folded in."""
+"""The numbers that the floating-point C reads, with all that can be worked out in advance folded in."""
 
 from collections.abc import Iterator
 

@@ -126,6 +126,8 @@ def migrated(old: Version1) -> Design:
         if guards.monitor and design.condition:
             changes["change_threshold"] = np.full(design.n_conditions, CHANGE_THRESHOLD)
             if guards.monitor.calm < 1:  # its gain is too high to keep up all the time
+                if not isinstance(learner, Lyapunov):
+                    changes["constant_share"] = float(rounded(design.n_features**-0.5))
                 changes["residual_test"] = ResidualTest(LASTING_WINDOW, guards.lasting_error + 1e-20)
         stuck_error = guards.lasting_error if guards.stuck_error is None else guards.stuck_error
         design = design.replace(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
-from functools import cache, cached_property
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -26,6 +26,8 @@ SIGMAS, OVER_THE_PEAK = 4.0, 1.05
 WITHIN_TWO_SIGMA = 0.9545
 RIDGE = 0.1
 """Keeps small the changes of weights that the data hardly see, which can make a model unstable."""
+LEVEL_SHIFT = 0.2
+"""The weights can also move an output's level by about this, which the inputs may be too weak to do."""
 MOST_ROWS = 4000
 
 
@@ -96,18 +98,12 @@ class Training(Trajectory, ABC):
             [np.quantile(column, WITHIN_TWO_SIGMA) / 2 if len(column) else 1.0 for column in known]
         )
 
-    @cached_property
-    def condition_directions(self) -> Array:
-        """Columns: the changes of an output's weights that act most like each condition parameter."""
-        phi, effects = _thinned(self.slow_features), _thinned(self.by_condition)
-        directions = ridge_solution(phi, effects.reshape(len(phi), -1), 1e-6).weights
-        return np.asarray(directions / (np.linalg.norm(phi @ directions, axis=0) + 1e-30))
-
     def weight_spread(self, spread: Array, share: float, overlap: float) -> Covariance:
         """P of all the weights, output by output, whose effect is this share of that of the condition's
         `spread`. Where they would act like the condition, it is `overlap` times as large."""
         phi, effects = _thinned(self.slow_features), _thinned(self.by_condition) * spread
-        sizes = np.sqrt(np.sum(effects**2, axis=(0, 2))) + 1e-15
+        relaxation = np.abs(np.diag(self._usual_slopes.a.sum(axis=0)))
+        sizes = np.maximum(np.sqrt(np.sum(effects**2, axis=(0, 2))), LEVEL_SHIFT * relaxation) + 1e-15
         stacked = np.kron(np.eye(len(sizes)), phi)
         basis, values, _ = np.linalg.svd(
             np.vstack(list((effects / sizes[:, None]).swapaxes(0, 1))), full_matrices=False

@@ -24,8 +24,6 @@ ENERGY_BITS = 10
 WHITE_BITS = 11
 """Of the whitened features f = S'h."""
 NO_MEMORY = 1 << 15
-SETTLED = 0.25
-"""Puts the constant P halfway between where a float one starts and where it settles."""
 
 
 class GradientGain(NamedTuple):
@@ -90,9 +88,7 @@ def gain_of(design: Design, reaches: list[int], weight_bits: int) -> GradientGai
             f"in fixed point, `{design.learner_name}` keeps the trained model's P, and a cold design has "
             "none. Use `--learner lyapunov`, or `--number float32`."
         )
-    root = ranges.shrinkages(design)[:, None] * square_root(law.covariance)
-    if law.residual_test:  # P waits for a change, and then shrinks by up to the number of features
-        root /= design.n_features**SETTLED
+    root = ranges.shrinkages(design)[:, None] * square_root(law.covariance) * math.sqrt(law.constant_share)
     share = leaks(design)[0] / 2**15 if law.filters_features else 1.0
     return _constant_gain(root / share, share, reaches, weight_bits)
 

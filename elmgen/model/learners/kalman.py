@@ -52,6 +52,8 @@ AGILITIES = [0.0, 0.002, 0.02, 0.2]
 MEMORIES = [1000.0, np.inf]
 EXCESS_WINDOWS, EXCESS_ECHO = 8, 3.0
 """The excess's own mean over so many windows counts this much more, so a change is followed to its end."""
+LEAST_EXCESS = 0.02
+"""That mean is evidence of a load above this, which noise does not reach."""
 NUDGE = 0.1
 LEAST_DOUBT, LEAST_NOISE = 1e-15, 1e-9
 MOST_EXCESS = 1e4
@@ -69,6 +71,8 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
     """For each condition parameter, the most that its standard deviation grows to."""
     weight_spread: Covariance | None = None
     """The same for the weights, output by output. The small form has none, and leaves them as they are."""
+    readout: Array | None = None
+    """Where the weights may act like the condition: (weights - designed weights) times this adds to it."""
     initial_doubt: float
     """The share of those variances that the filter starts with."""
     drift: float
@@ -105,6 +109,8 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
         require(self.initial_doubt >= 1e-15, "initial_doubt must be at least 1e-15")
         if self.weight_spread:
             check_covariance("weight_spread", self.weight_spread, design.weights.size)
+        if self.readout is not None:
+            check_array("readout", self.readout, design.weights.size, design.n_conditions)
         check_array("initial_condition", self.first_condition(design), design.n_conditions)
         if self.constant_gain:
             self.constant_gain.check(design)
@@ -123,7 +129,11 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
         return frozenset({"condition", "forecast_band"})
 
     def traits(self, design: Design, widened: bool) -> frozenset[str]:
-        own = {"full": self.weight_spread, "resumed": widened or self.initial_condition is not None}
+        own = {
+            "full": self.weight_spread,
+            "readout": self.readout is not None,
+            "resumed": widened or self.initial_condition is not None,
+        }
         return frozenset(name for name, holds in own.items() if holds)
 
     def sizes(self, design: Design) -> Iterator[Size]:
@@ -152,6 +162,10 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
             "excess_rate", 1 / (EXCESS_WINDOWS * self.residual_test.window), "a reading's share in its mean"
         )
         yield Constant("excess_echo", EXCESS_ECHO, "how much that mean counts")
+        yield Constant("least_excess", LEAST_EXCESS, "the mean excess that is evidence of a load")
+        if self.readout is not None:
+            shape = ("n_weights", "n_conditions")
+            yield Constant("readout", self.readout, "condition += (weights - trained) readout", shape)
         yield Constant("most_excess", MOST_EXCESS, "so that no variance overflows")
         yield Constant("sensor_variance", self.sensor_noise**2, "R", OUTPUTS)
         yield Constant("state_variance", self.state_noise**2, "Q of each newest output", OUTPUTS)
@@ -241,6 +255,7 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
             weight_spread=training.weight_spread(observer.spread, WEIGHTS_SHARE, overlap)
             if overlap
             else None,
+            readout=training.projection if cls.caution(setting) else None,
             initial_doubt=float(rounded(max(resolution / memory, LEAST_DOUBT))),
             drift=float(rounded(resolution / memory**2 / test.window)),
             agility=float(rounded(setting["agility"] * resolution / test.window)),
@@ -352,14 +367,16 @@ class KalmanEstimator(Estimator):
             self._restart()
             return
         self._follow(sample, sample.prediction)
-        n_learned = self._n_states + len(self.design.inputs) if Status.IDLE in status else len(self.root)
-        n_learned = n_learned if self.learning else self._n_states
-        if is_informative := np.count_nonzero(sample.informative):
+        learns = self.learning and sample.informative.any() and (sample.informative == sample.present).all()
+        n_learned = len(self.root) if learns else self._n_states
+        if learns and Status.IDLE in status:
+            n_learned = self._n_states + len(self.design.inputs) * (self.mean_excess > LEAST_EXCESS)
+        if np.count_nonzero(sample.informative):
             excess = np.clip(self._test_residuals(sample) ** 2 - 1, 0.0, MOST_EXCESS)
             self._add_process_noise(n_learned, excess, sample.persistence)
         for o in np.flatnonzero(sample.present).tolist():
-            self._measure(o, sample, n_learned if sample.informative[o] else self._n_states)
-        if is_informative and self.learning:
+            self._measure(o, sample, n_learned)
+        if learns:
             self._judge_change(*self.condition(), witness)
 
     def estimate(self) -> History:
@@ -385,7 +402,10 @@ class KalmanEstimator(Estimator):
         return self._settings.band_gain * np.sqrt(variances)
 
     def condition(self) -> tuple[Array, Array]:
-        return self.parameters, self._variances(self._conditions)
+        values = self.parameters
+        if (readout := self._settings.readout) is not None:
+            values = values + (self.weights - self.design.weights).ravel() @ readout
+        return values, self._variances(self._conditions)
 
     def _variances(self, rows: slice) -> Array:
         return np.asarray(np.vecdot(self.root[rows], self.root[rows]))

@@ -37,6 +37,8 @@ class LeastSquares(Regression, frozen=True, kw_only=True):
     covariance: Covariance
     alpha: float | None = None
     """The observer's A is -alpha I, in 1/s. Without it, a prediction starts from the last reading."""
+    constant_share: float = 1.0
+    """Fixed point keeps P constant, at this share of the first."""
 
     def pole(self, dt: float) -> float:
         return 0.0 if self.alpha is None else float(portable(np.array(math.exp(-self.alpha * dt))))
@@ -49,6 +51,7 @@ class LeastSquares(Regression, frozen=True, kw_only=True):
 
     def check(self, design: Design) -> None:
         require(0.5 <= self.forgetting <= 1, "forgetting must be between 0.5 and 1")
+        require(0 < self.constant_share <= 1, "constant_share must be above 0, and at most 1")
         check_covariance("covariance", self.covariance, design.n_features)
         require(self.alpha is not None or not self.filters_features, "`filtered` needs an alpha")
         if self.alpha is not None:
@@ -116,8 +119,7 @@ class LeastSquares(Regression, frozen=True, kw_only=True):
 
     @classmethod
     def ladders(cls, training: Training) -> list[dict[str, Ladder]]:
-        """`vagueness` is how large P starts where the data say little. `breadth` is its share outside the
-        directions in which a change of condition moves the weights."""
+        """`vagueness` is how large P starts where the data say little."""
         pinned, ladders = training.pinned, cls._observer_ladders(training)
         longest = min(training.rows / (4 if pinned.cold else 1), LONGEST_MEMORY)
         shortest = min(longest, max(SHORTEST_MEMORY, 5 * training.design.n_features))
@@ -130,7 +132,6 @@ class LeastSquares(Regression, frozen=True, kw_only=True):
             | {
                 "rate": Ladder([1 - pinned.forgetting] if pinned.forgetting else rates, (0.3, 0.8)),
                 "vagueness": Ladder([10.0**exponent for exponent in range(1, 8)]),
-                "breadth": Ladder([1.0] if pinned.cold else [1e-4, 1e-2, 1.0], (0.5, 1.0)),
             }
         ]
 
@@ -159,8 +160,6 @@ class LeastSquares(Regression, frozen=True, kw_only=True):
             return isotropic(training.design.n_features, 1e-3 * setting["vagueness"] * scale)
         window = 1 / leak if cls.filters_features else 1.0
         root = training.inverse_gram_root(window, 1 / setting["vagueness"])
-        if setting["breadth"] < 1:
-            root = np.hstack([training.condition_directions, np.sqrt(setting["breadth"]) * root])
         return from_root(root * np.sqrt(scale * max(setting["rate"], 1 / training.rows)))
 
 

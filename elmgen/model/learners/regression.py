@@ -35,7 +35,7 @@ FULL_EXCESS = 2
 EVIDENCE_RISE = 8
 ANNEALING, LOAD_ANNEALING = 128, 64
 """The evidence of a change fades by e in so many of that test's windows, and rises EVIDENCE_RISE times as
-fast. The adaptation gain is what it has beyond LEAST_EVIDENCE, which a brief error of the model stays under."""
+fast. The adaptation gain is what it has beyond LEAST_EVIDENCE, which a brief model error stays under."""
 LEAST_EVIDENCE = 0.25
 FORGOTTEN_AFTER = 4
 """Of the observer's time constants."""
