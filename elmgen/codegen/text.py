@@ -10,7 +10,7 @@ from elmgen.arrays import Array
 from elmgen.model.constants import Constant
 from elmgen.model.parts import Number, Signal
 
-_WIDTH = 100
+_WIDTH, _SHORT = 100, 32
 
 
 def literal(value: float | int, number: Number) -> str:
@@ -22,10 +22,11 @@ def literal(value: float | int, number: Number) -> str:
 
 def table(values: Array, number: Number) -> str:
     if values.ndim == 2:
-        rows = (_wrapped("{" + _listed(row, number) + "},", hanging=" ") for row in values)
-        return "{\n" + "\n".join(rows) + "\n}"
-    listed = _listed(values, number)
-    return f"{{{listed}}}" if len(values) <= 3 else f"{{\n{_wrapped(listed)},\n}}"
+        rows = ["{" + _listed(row, number) + "}" for row in values]
+        if values.shape[1] > 1:
+            return "{\n" + "\n".join(_wrapped(row + ",", hanging=" ") for row in rows) + "\n}"
+    listed = ", ".join(rows) if values.ndim == 2 else _listed(values, number)
+    return f"{{{listed}}}" if len(listed) <= _SHORT else f"{{\n{_wrapped(listed)},\n}}"
 
 
 def extents(constant: Constant, prefix: str) -> str:

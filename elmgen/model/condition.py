@@ -110,7 +110,7 @@ def constants(design: Design) -> Iterator[Constant]:
     assert design.condition
     (low, high), settings, n = bounds(design), design.condition, len(design.inputs)
     for place, name in enumerate(Parameters._fields):
-        yield Constant(name, place * n, f"where the {name}s start in the condition")
+        yield Constant(name, place * n, f"the first {name} in the condition")
     yield Constant(
         "confidence", CONFIDENCE**2, "a change is past its threshold by the root of so many variances"
     )
@@ -118,7 +118,7 @@ def constants(design: Design) -> Iterator[Constant]:
     yield Constant("least_factor", LEAST_FACTOR, "of a gain or a rate")
     yield Constant("half_sample", 0.5 / settings.time_constant, "over the design's time constant")
     yield Constant("condition_low", low, "The least of each condition parameter", CONDITIONS)
-    yield Constant("condition_high", high, "The most", CONDITIONS)
+    yield Constant("condition_high", high, "The most of each", CONDITIONS)
     yield Constant("input_zero", input_zeros(design), "Where each input is zero, scaled", INPUTS)
     yield Constant(
         "partner", np.array(settings.partners, int), "The output that each input moves most", INPUTS

@@ -26,7 +26,7 @@ SIGMAS, OVER_THE_PEAK = 4.0, 1.05
 WITHIN_TWO_SIGMA = 0.9545
 RIDGE = 0.1
 """Keeps small the changes of weights that the data hardly see, which can make a model unstable."""
-LEVEL_SHIFT = 0.2
+LEVEL_SHIFT = 0.1
 """The weights can also move an output's level by about this, which the inputs may be too weak to do."""
 MOST_ROWS = 4000
 

@@ -102,7 +102,7 @@ class Learner(Part, frozen=True, kw_only=True, tag_field="kind"):
         if test := self.residual_test:
             yield Constant("residual_rate", 1 / test.window, "a reading's share in the mean innovation")
             yield Constant(
-                "residual_scale", 1 / test.threshold, "1 / the most that noise makes of that", OUTPUTS
+                "residual_scale", 1 / test.threshold, "1 / the largest mean innovation of noise", OUTPUTS
             )
         if self.change_threshold is not None:
             yield Constant(

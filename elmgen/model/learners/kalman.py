@@ -52,8 +52,8 @@ AGILITIES = [0.0, 0.002, 0.02, 0.2]
 MEMORIES = [1000.0, np.inf]
 EXCESS_WINDOWS, EXCESS_ECHO = 8, 3.0
 """The excess's own mean over so many windows counts this much more, so a change is followed to its end."""
-LEAST_EXCESS = 0.02
-"""That mean is evidence of a load above this, which noise does not reach."""
+LEAST_EXCESS = 1e-4
+"""Without excitation, a load is learned until that mean has faded to this."""
 NUDGE = 0.1
 LEAST_DOUBT, LEAST_NOISE = 1e-15, 1e-9
 MOST_EXCESS = 1e4
@@ -167,7 +167,7 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
             shape = ("n_weights", "n_conditions")
             yield Constant("readout", self.readout, "condition += (weights - trained) readout", shape)
         yield Constant("most_excess", MOST_EXCESS, "so that no variance overflows")
-        yield Constant("sensor_variance", self.sensor_noise**2, "R", OUTPUTS)
+        yield Constant("sensor_variance", self.sensor_noise**2, "R, the variance of a reading", OUTPUTS)
         yield Constant("state_variance", self.state_noise**2, "Q of each newest output", OUTPUTS)
         yield Constant(
             "excess_variance", self.excess_variance(), "What a unit of excess adds to that", OUTPUTS
@@ -177,7 +177,9 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
         yield Constant(
             "initial_condition", self.first_condition(design), "As it had been learned", CONDITIONS
         )
-        yield Constant("most_variance", self.spread**2, "Of each condition parameter", CONDITIONS)
+        yield Constant(
+            "most_variance", self.spread**2, "The largest variance of each condition parameter", CONDITIONS
+        )
         if spread := self.weight_spread:
             yield Constant("weights_diagonal", spread.diagonal, "D of the weights' largest P", ("n_weights",))
             yield Constant("weights_upper", spread.unit_upper, "U of that P", ("n_weights_upper",))
