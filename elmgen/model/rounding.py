@@ -7,7 +7,7 @@ import numpy as np
 from elmgen.arrays import Array
 from elmgen.model.design import Design
 from elmgen.model.history import History, Sample
-from elmgen.model.learners.regression import RegressionEstimator
+from elmgen.model.learners.regression_estimator import RegressionEstimator
 from elmgen.model.reference import Reference
 from elmgen.model.safeguards import Witness
 from elmgen.model.status import Status

@@ -13,7 +13,7 @@ from elmgen.model.fixed.gains import ConstantGain
 from elmgen.model.fixed.learners import DITHER_STRIDE
 from elmgen.model.fixed.scales import Scales
 from elmgen.model.history import Motion
-from elmgen.model.learners.regression import FULL_EXCESS
+from elmgen.model.learners.regression_estimator import FULL_EXCESS
 from elmgen.model.scaling import ABSURD
 
 WIDE = "int32_t"

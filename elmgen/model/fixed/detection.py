@@ -3,7 +3,7 @@
 from elmgen.model.fixed.arithmetic import LARGEST, clamped, rounded
 from elmgen.model.fixed.safeguards import MovingMean
 from elmgen.model.fixed.thresholds import LEAST_EVIDENCE, RISE_SHIFT, ReadoutCounts, ResidualCounts
-from elmgen.model.learners.regression import FULL_EXCESS
+from elmgen.model.learners.regression_estimator import FULL_EXCESS
 
 FULL = 1 << 30
 

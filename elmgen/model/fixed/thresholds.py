@@ -10,15 +10,15 @@ from elmgen.model.condition import CLEARS_BELOW, CONFIDENCE
 from elmgen.model.design import Design
 from elmgen.model.fixed.arithmetic import FAR, GAIN_BITS, LARGEST, ONE, shift_for
 from elmgen.model.history import Motion
-from elmgen.model.learners import regression
+from elmgen.model.learners import regression_estimator as annealing
 from elmgen.model.learners.regression import Regression
 
 WIDEST_SPIKE = LARGEST - 1
 """An innovation that has saturated is always a spike."""
 SPIKE_WIDENING = round(safeguards.SPIKE_WIDENING)
 SPIKE_NARROWING = min(round((1 - safeguards.SPIKE_NARROWING) * 2**15), LARGEST)
-LEAST_EVIDENCE: int = round(regression.LEAST_EVIDENCE * 2**GAIN_BITS)
-RISE_SHIFT = regression.EVIDENCE_RISE.bit_length() - 1
+LEAST_EVIDENCE: int = round(annealing.LEAST_EVIDENCE * 2**GAIN_BITS)
+RISE_SHIFT = annealing.EVIDENCE_RISE.bit_length() - 1
 ROUNDING = 1.5
 """In counts: what the rounding of a reading, a prediction and their mean can make of a mean innovation."""
 READOUT_RESOLUTION = 1 / 32
@@ -102,10 +102,10 @@ def residual_test(law: Regression, zooms: Array) -> ResidualCounts | None:
         return None
     sizes = np.minimum(np.hypot(test.threshold * zooms * ONE, ROUNDING), LARGEST)
     thresholds = [round(size * test.window) for size in sizes.tolist()]
-    fulls = [regression.FULL_EXCESS * threshold for threshold in thresholds]
+    fulls = [annealing.FULL_EXCESS * threshold for threshold in thresholds]
     shifts = [max(full.bit_length() - 7, 0) for full in fulls]
     excited, idle = (
-        shift_for(n * test.window) - RISE_SHIFT for n in (regression.ANNEALING, regression.LOAD_ANNEALING)
+        shift_for(n * test.window) - RISE_SHIFT for n in (annealing.ANNEALING, annealing.LOAD_ANNEALING)
     )
     return ResidualCounts(
         shift_for(test.window),

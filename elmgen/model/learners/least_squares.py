@@ -14,7 +14,8 @@ from elmgen.model.constants import FEATURES, Constant, Size, triangle
 from elmgen.model.covariance import covering, from_root, isotropic, square_root
 from elmgen.model.discrete import portable, rounded
 from elmgen.model.learners.base import Ladder, Learner, Setting
-from elmgen.model.learners.regression import Regression, RegressionEstimator
+from elmgen.model.learners.regression import Regression
+from elmgen.model.learners.regression_estimator import RegressionEstimator
 from elmgen.model.parts import Covariance
 from elmgen.model.requirements import MAX_FEATURES, MAX_VALUE, check_covariance, require
 

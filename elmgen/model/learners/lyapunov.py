@@ -12,7 +12,8 @@ from elmgen.arrays import Array
 from elmgen.model.constants import OUTPUTS, Constant
 from elmgen.model.discrete import DiscreteLaw, discrete_law, is_diagonal, rounded
 from elmgen.model.learners.base import Ladder, Learner, Setting
-from elmgen.model.learners.regression import Regression, RegressionEstimator
+from elmgen.model.learners.regression import Regression
+from elmgen.model.learners.regression_estimator import RegressionEstimator
 from elmgen.model.requirements import MAX_VALUE, check_array, require
 
 if TYPE_CHECKING:

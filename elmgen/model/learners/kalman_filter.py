@@ -1,0 +1,166 @@
+"""The reference of `kalman`. docs/methods.md has the equations."""
+
+from __future__ import annotations
+
+from copy import copy
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from elmgen.arrays import Array
+from elmgen.model import condition
+from elmgen.model.covariance import square_root, triangular
+from elmgen.model.history import History, Sample, pushed, sane
+from elmgen.model.jacobians import Jacobians
+from elmgen.model.learners.base import Estimator
+from elmgen.model.safeguards import Witness
+from elmgen.model.scaling import ABSURD
+from elmgen.model.status import Status
+
+if TYPE_CHECKING:
+    from elmgen.model.design import Design
+    from elmgen.model.learners.kalman import Kalman
+
+EXCESS_WINDOWS, EXCESS_ECHO = 8, 3.0
+"""The excess's own mean over so many windows counts this much more, so a change is followed to its end."""
+LEAST_EXCESS = 1e-4
+"""Without excitation, a load is learned until that mean has faded to this."""
+MOST_EXCESS = 1e4
+
+
+def count_states(design: Design) -> int:
+    return design.output_depth * len(design.outputs)
+
+
+class KalmanEstimator(Estimator):
+    """P = S S' with S upper triangular, from QR. The C keeps U D U' by other methods, and D is diag(S)^2.
+
+    The order is the past outputs, newest first, then the condition, then the weights output by output. So
+    whatever is being learned is a leading block, and the rest is considered but left as it is.
+    """
+
+    def __init__(self, design: Design, settings: Kalman) -> None:
+        super().__init__(design)
+        self._settings, self._model, self._bounds = (
+            settings,
+            condition.ConditionedModel(design),
+            condition.bounds(design),
+        )
+        self._n_states = count_states(design)
+        self._conditions = slice(self._n_states, self._n_states + design.n_conditions)
+        self.mean_excess = 0.0
+        self.parameters = settings.first_condition(design).copy()
+        self.root = np.zeros((settings.size(design),) * 2)
+        self.root[self._conditions, self._conditions] = np.diag(settings.spread)
+        if settings.weight_spread:
+            self.root[self._conditions.stop :, self._conditions.stop :] = square_root(settings.weight_spread)
+        self.root *= np.sqrt(settings.initial_doubt)
+
+    def reset_history(self) -> None:
+        super().reset_history()
+        self._restart()
+
+    def predict(self) -> Sample:
+        design, n_outputs, n_states = self.design, len(self.design.outputs), self._n_states
+        point = self._model.at(self.past, self.weights, self.parameters)
+        (a, _), by_condition = self._model.slopes(self.past, point, self.weights, self.parameters)
+        rates = 1 + condition.split(design, self.parameters).rate
+        by_weights = [np.kron(np.diag(rates), point.phi)] if self._settings.weight_spread else []
+        newest = np.hstack([*a, by_condition, *by_weights]) @ self.root
+        moved = np.vstack([newest, self.root[: n_states - n_outputs]])
+        noise = np.zeros(n_states)
+        noise[:n_outputs] = self._settings.state_noise
+        self.root[:n_states, n_states:] = moved[:, n_states:]
+        self.root[:n_states, :n_states] = triangular(np.hstack([moved[:, :n_states], np.diag(noise)]))
+        if not (self._variances(slice(n_outputs)) <= ABSURD).all():
+            self._restart()
+        variance = self._variances(slice(n_outputs)) + self._settings.sensor_noise**2
+        return Sample(sane(point.next, self.past.outputs[0]), variance)
+
+    def correct(self, sample: Sample, status: Status, witness: Witness | None) -> None:
+        if Status.WARMING_UP in status:
+            self._follow(sample, sample.reading)
+            self._restart()
+            return
+        self._follow(sample, sample.prediction)
+        learns = self.learning and sample.informative.any() and (sample.informative == sample.present).all()
+        n_learned = len(self.root) if learns else self._n_states
+        if learns and Status.IDLE in status:
+            n_learned = self._n_states + len(self.design.inputs) * (self.mean_excess > LEAST_EXCESS)
+        if np.count_nonzero(sample.informative):
+            excess = np.clip(self._test_residuals(sample) ** 2 - 1, 0.0, MOST_EXCESS)
+            self._add_process_noise(n_learned, excess, sample.persistence)
+        for o in np.flatnonzero(sample.present).tolist():
+            self._measure(o, sample, n_learned)
+        if learns:
+            self._judge_change(*self.condition(), witness)
+
+    def estimate(self) -> History:
+        return copy(self.past)
+
+    def advance(self, past: History) -> Array:
+        return self._model.at(past, self.weights, self.parameters).next
+
+    def slopes(self, past: History) -> Jacobians:
+        point = self._model.at(past, self.weights, self.parameters)
+        return self._model.slopes(past, point, self.weights, self.parameters)[0]
+
+    def band(self, inputs: Array) -> Array:
+        future, variances = copy(self), np.empty((len(inputs), len(self.design.outputs)))
+        future.past, future.root = self.estimate(), self.root.copy()
+        for k, row in enumerate(inputs):
+            future.past.inputs = pushed(future.past.inputs, sane(row, future.past.inputs[0]))
+            sample = future.predict()
+            future.past.outputs, variances[k] = (
+                pushed(future.past.outputs, sample.prediction),
+                sample.variance,
+            )
+        return self._settings.band_gain * np.sqrt(variances)
+
+    def condition(self) -> tuple[Array, Array]:
+        values = self.parameters
+        if (readout := self._settings.readout) is not None:
+            values = values + (self.weights - self.design.weights).ravel() @ readout
+        return values, self._variances(self._conditions)
+
+    def _variances(self, rows: slice) -> Array:
+        return np.asarray(np.vecdot(self.root[rows], self.root[rows]))
+
+    def _restart(self) -> None:
+        self.root[: self._n_states] = 0.0
+        states = np.arange(self._n_states)
+        self.root[states, states] = np.tile(self._settings.start_noise, self.design.output_depth)
+
+    def _add_process_noise(self, n: int, excess: float, persistence: float) -> None:
+        """To the first n values. No variance grows past its spread, so none winds up."""
+        settings, first_weight = self._settings, self._conditions.stop
+        assert self._test
+        self.mean_excess += (excess - self.mean_excess) / (EXCESS_WINDOWS * self._test.window)
+        of_load = min(settings.drift + settings.agility * (excess + EXCESS_ECHO * self.mean_excess), 1.0)
+        share, noise = persistence * of_load, np.zeros(first_weight)
+        shares = condition.each(self.design, of_load, share, share, share)
+        noise[: len(settings.state_noise)] = excess * settings.excess_variance()
+        noise[self._conditions] = shares * np.maximum(
+            settings.spread**2 - self._variances(self._conditions), 0
+        )
+        lead = min(n, first_weight)
+        self.root[:lead, :lead] = triangular(
+            np.hstack([self.root[:lead, :lead], np.diag(np.sqrt(noise[:lead]))])
+        )
+        if settings.weight_spread and n > first_weight:
+            pivots = np.diag(self.root)[first_weight:] ** 2
+            self.root[:, first_weight:] *= np.sqrt(1 + share * (settings.weight_spread.diagonal / pivots - 1))
+
+    def _measure(self, o: int, sample: Sample, n: int) -> None:
+        """Corrects the first n values, as if the others were known (Schmidt)."""
+        root, certainty = self.root[:n, :n], sample.certainty[o]
+        f, noise = root[o].copy(), self._settings.sensor_noise[o] ** 2
+        direction, total = root @ f, noise + f @ f
+        correction = np.zeros(self._conditions.stop + self.weights.size)
+        correction[:n] = direction * (sample.reading[o] - self.past.outputs[0, o]) / total
+        self.past.outputs += correction[: self._n_states].reshape(self.past.outputs.shape)
+        self.parameters = np.clip(self.parameters + correction[self._conditions], *self._bounds)
+        self.weights += correction[self._conditions.stop :].reshape(self.weights.shape[::-1]).T
+        self.root[:n, n:] -= np.outer(direction * certainty / total, self.root[o, n:])
+        left = np.sqrt(1 - certainty + certainty * noise / total)
+        self.root[:n, :n] = triangular(root - np.outer(direction, f) * certainty / (total * (1 + left)))
