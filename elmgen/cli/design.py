@@ -37,7 +37,7 @@ def design(
     noise: Noise = None,
     samples: Annotated[int | None, _option(help="How long to simulate a plant.")] = None,
     learner: Annotated[
-        Literal["kalman", "lyapunov", "oselm", "filtered"] | None, _option(help="Pin the learner.")
+        str | None, _option(metavar="NAME", help="Pin the learner: kalman, lyapunov, oselm or filtered.")
     ] = None,
     features: Annotated[
         Literal["elm", "rbf"] | None,

@@ -81,9 +81,7 @@ class Options:
         _within("input-lags", self.input_lags, 1, MAX_LAGS)
         _within("delay", self.delay, 0, MAX_DELAY)
         if self.change_threshold is not None and (self.cold or self.static):
-            raise InputError(
-                "--change-threshold needs a trained plant to compare with: not --cold or --static"
-            )
+            raise InputError("--change-threshold compares with a trained plant: not --cold or --static")
         _within("change-threshold", self.change_threshold, 1e-4, 10)
         _within("gain", self.gain, 1e-20, 1e20)
         _within("forgetting", self.forgetting, 0.5, 1)

@@ -72,7 +72,7 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
     weight_spread: Covariance | None = None
     """The same for the weights, output by output. The small form has none, and leaves them as they are."""
     readout: Array | None = None
-    """Where the weights may act like the condition: (weights - designed weights) times this adds to it."""
+    """Where the weights may act like the condition: what they learn, times this, adds to it."""
     initial_doubt: float
     """The share of those variances that the filter starts with."""
     drift: float
@@ -133,6 +133,7 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
 
     def traits(self, design: Design, widened: bool) -> frozenset[str]:
         own = {
+            "covariance": True,
             "full": self.weight_spread,
             "readout": self.readout is not None,
             "resumed": widened or self.initial_condition is not None,

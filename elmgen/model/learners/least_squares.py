@@ -70,6 +70,7 @@ class LeastSquares(Regression, frozen=True, kw_only=True):
 
     def traits(self, design: Design, widened: bool) -> frozenset[str]:
         own = {
+            "covariance": True,
             "filtered": widened or self.filters_features,
             "correlated": widened or self.covariance.unit_upper.any(),
             "compensated": self.forgetting > SLOW_FORGETTING and design.number == "float32",

@@ -107,6 +107,7 @@ class Regression(Learner, frozen=True, kw_only=True):
         return _those(
             dead_zone=widened or self.dead_zone_of(design).any(),
             smoothing=widened or self.smoothing,
+            anneals=self.residual_test,
             observed=widened or self.decay(design).any(),
         )
 
