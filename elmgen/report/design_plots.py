@@ -11,7 +11,7 @@ from elmgen.designer.statistics import rms
 from elmgen.model.scaling import Scaling
 from elmgen.model.sensors import within_rails
 from elmgen.native.kernel import Kernel
-from elmgen.report.plots import ALERT, BASELINE, MEASURED, MODEL, label, new_figure, outline
+from elmgen.report.plots import ALERT, BASELINE, MEASURED, MODEL, label, new_figure, outline, style_of
 
 SHOWN = 4
 """Outputs, or inputs, at most."""
@@ -34,26 +34,24 @@ class HeldOut:
             Replay(study, study.fitted, design).one_step(self._model, learning=True)
 
     def free_run(self) -> Figure:
-        horizon, samples = self._study.horizon, self._study.samples
         t = np.arange(len(self._rows), dtype=float) * self._design.dt
         ours, linear = (
-            self._replay.free_run(self._model, horizon),
-            self._linear_replay.free_run(self._linear, horizon),
+            self._forecast(self._replay, self._model),
+            self._forecast(self._linear_replay, self._linear),
         )
-        forecasts = self._scaling.scale(np.concatenate(self._replay.forecasts(self._model, horizon)))
-        traces = [
-            self._scaling.unscale(np.nan_to_num(y).clip(-2, 2)) for y in (samples.y[self._rows], forecasts)
-        ]
-        traces[0] = within_rails(self._design, traces[0])
+        readings = self._study.samples.readings[self._rows]
+        measured = within_rails(self._design, self._scaling.unscale(readings.clip(-2, 2)))
+        forecast = self._scaling.unscale(ours.clip(-2, 2))
         figure, axes = new_figure(2 * len(self._outputs))
         for o, output in enumerate(self._outputs):
             above, below = axes[2 * o : 2 * o + 2]
-            above.plot(*outline(t, traces[0][:, o]), color=MEASURED, linewidth=2, label="measured")
-            above.plot(*outline(t, traces[1][:, o]), color=MODEL, linewidth=0.9, label="model")
+            style = style_of(readings[:, o])
+            above.plot(*outline(t, measured[:, o]), style, color=MEASURED, linewidth=2, label="measured")
+            above.plot(*outline(t, forecast[:, o]), color=MODEL, linewidth=0.9, label="model")
             above.set_ylabel(label(output.name, output.unit))
-            for errors, color, name in ((linear, BASELINE, "linear ARX"), (ours, MODEL, "model")):
-                gap = np.clip(errors[:, o], -2, 2) * output.half_range
-                below.plot(*outline(t, gap), color=color, linewidth=0.8, label=name)
+            for found, color, name in ((linear, BASELINE, "linear ARX"), (ours, MODEL, "model")):
+                gap = np.clip(self._errors(found)[:, o], -2, 2) * output.half_range
+                below.plot(*outline(t, gap), style, color=color, linewidth=0.8, markersize=3, label=name)
             below.set_ylabel(label("error", output.unit))
         for plot in axes[:2]:
             plot.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderpad=0)
@@ -78,31 +76,49 @@ class HeldOut:
         return figure
 
     def residuals(self) -> Figure:
-        errors = np.nan_to_num(self._replay.innovations(self._model, learning=False))
+        errors = self._replay.innovations(self._model, learning=False)
         inputs, lags = self._design.inputs[:SHOWN], np.arange(min(LAGS, len(errors) // 2) + 1)
-        figure, axes = new_figure(len(self._outputs), 2 if inputs else 1)
-        plots, band = iter(axes), 2.58 / np.sqrt(len(errors))
-        for error, output in zip(errors.T, self._outputs, strict=False):
-            plot = next(plots)
+        read = [
+            (e, output) for e, output in zip(errors.T, self._design.outputs, strict=True) if output.measured
+        ]
+        figure, axes = new_figure(len(read[:SHOWN]), columns := 2 if inputs else 1)
+        for row, (error, output) in enumerate(read[:SHOWN]):
+            plots = axes[row * columns : (row + 1) * columns]
+            plot, band = plots[0], 2.58 / np.sqrt(np.isfinite(error).sum().clip(1))
             plot.vlines(lags[1:], 0, _correlation(error, error, lags[1:].tolist()), color=MODEL)
             plot.set_ylabel(label(f"{output.name} error\nwith its past"))
-            plot = next(plots) if inputs else plot
+            plot = plots[-1]
             for u, signal in zip(self._study.samples.u[self._rows].T, inputs, strict=False):
                 plot.plot(
                     lags, _correlation(error, u, lags.tolist()), ".-", label=label(f"with past {signal.name}")
                 )
                 plot.legend(frameon=False)
-        for plot in axes:
-            plot.axhspan(-band, band, color=MEASURED, alpha=0.2, linewidth=0)
+            for plot in plots:
+                plot.axhspan(-band, band, color=MEASURED, alpha=0.2, linewidth=0)
         axes[-1].set_xlabel("lag [samples]")
         return figure
+
+    def _forecast(self, replay: Replay, model: Kernel) -> Array:
+        found = np.concatenate(replay.forecasts(model, self._study.horizon))
+        return np.nan_to_num(self._scaling.scale(found), nan=2.0)
+
+    def _errors(self, forecast: Array) -> Array:
+        """Scaled, and NaN where there is no reading. Unlike a score's, they are not weighted."""
+        samples = self._study.samples
+        gaps = samples.target[self._rows] - forecast
+        if samples.weighting is None:
+            return gaps
+        least, most, trust = (values[self._rows] for values in samples.weighting)
+        return np.where(trust > 0, gaps - np.clip(gaps, least, most), np.nan)
 
 
 def coverage(outcome: PlantOutcome) -> Figure:
     """Each signal's histogram, and then the first output against the first input or the second output."""
     design, samples, rows = outcome.design, outcome.study.samples, rows_of(outcome.study.whole)
     signals = design.outputs[:SHOWN] + design.inputs[:SHOWN]
-    values = {s.name: samples.signal(s.name)[rows] * s.half_range + s.center for s in signals}
+    scaled = np.hstack([samples.readings[rows], samples.u[rows, :-1]])
+    everything = zip(design.outputs + design.inputs, scaled.T, strict=True)
+    values = {s.name: column * s.half_range + s.center for s, column in everything}
     count = len(signals) + (len(signals) > 1)
     figure, axes = new_figure(-(-count // 3), min(count, 3), share_x=False)
     for plot, signal in zip(axes, signals, strict=False):
@@ -113,9 +129,9 @@ def coverage(outcome: PlantOutcome) -> Figure:
     if len(signals) > 1:
         across, up = (*design.inputs, *design.outputs[1:])[0], design.outputs[0]
         extent = (across.low, across.high), (up.low, up.high)
-        axes[count - 1].hist2d(
-            values[across.name], values[up.name], bins=30, range=extent, cmin=1, cmap="viridis_r"
-        )
+        pairs = np.array([values[across.name], values[up.name]])
+        x, y = pairs[:, ~np.isnan(pairs).any(axis=0)]
+        axes[count - 1].hist2d(x, y, bins=30, range=extent, cmin=1, cmap="viridis_r")
         axes[count - 1].set(xlabel=label(across.name, across.unit), ylabel=label(up.name, up.unit))
     for plot in axes[count:]:
         plot.set_visible(False)
@@ -138,6 +154,14 @@ def candidates(outcome: PlantOutcome) -> Figure:
 
 
 def _correlation(later: Array, earlier: Array, lags: list[int]) -> Array:
-    later, earlier = later - later.mean(), earlier - earlier.mean()
+    """A missing value counts for nothing."""
+    later, earlier = _centred(later), _centred(earlier)
     sums = np.array([later[lag:] @ earlier[: len(earlier) - lag] for lag in lags])
-    return np.asarray(sums / max(np.linalg.norm(later) * np.linalg.norm(earlier), 1e-300))
+    # The sum runs over the rows that `later` has, so `earlier` is measured over as many.
+    share = min(int(np.count_nonzero(later)) / max(int(np.count_nonzero(earlier)), 1), 1.0)
+    return np.asarray(sums / max(np.linalg.norm(later) * np.linalg.norm(earlier) * np.sqrt(share), 1e-300))
+
+
+def _centred(values: Array) -> Array:
+    known = ~np.isnan(values)
+    return np.where(known, values - values[known].sum() / max(known.sum(), 1), 0.0)

@@ -42,6 +42,11 @@ def outline(t: Array, values: Array) -> tuple[Array, Array]:
     return np.repeat(t[starts], 2), extremes.ravel()
 
 
+def style_of(readings: Array) -> str:
+    """Dots where a line would make up readings that are missing."""
+    return "." if np.isnan(readings).any() else "-"
+
+
 def save_figure(figure: Figure, path: Path) -> None:
     with replacing(path) as draft:
         figure.savefig(draft, dpi=110)

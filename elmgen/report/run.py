@@ -8,7 +8,7 @@ from elmgen.data.wrapping import shortest
 from elmgen.hil.rows import Layout, Rows
 from elmgen.hil.run import Run
 from elmgen.report.page import Section, write_page
-from elmgen.report.plots import ALERT, MEASURED, MODEL, label, new_figure, outline, save_figure
+from elmgen.report.plots import ALERT, MEASURED, MODEL, label, new_figure, outline, save_figure, style_of
 
 OUTPUTS_SHOWN, INPUTS_SHOWN = 4, 2
 
@@ -47,14 +47,14 @@ def plot_run(rows: Rows, layout: Layout) -> Figure:
     for index, name in enumerate(outputs):
         y, predicted = rows["y"][:, index], rows["predicted"][:, index]
         plot = next(plots)
-        plot.plot(*outline(t, y), color=MEASURED, linewidth=1.6, label="measured")
+        style = style_of(y)
+        plot.plot(*outline(t, y), style, color=MEASURED, linewidth=1.6, label="measured")
         plot.plot(*outline(t, predicted), color=MODEL, linewidth=0.7, label="predicted on the chip")
         plot.set_ylabel(label(name, layout.unit_of(name)))
         plot = next(plots)
         error, wrap = y - predicted, layout.design and layout.design.outputs[index].wrap
-        plot.plot(
-            *outline(t, shortest(error, wrap[1] - wrap[0]) if wrap else error), color=ALERT, linewidth=0.6
-        )
+        error = shortest(error, wrap[1] - wrap[0]) if wrap else error
+        plot.plot(*outline(t, error), style, color=ALERT, linewidth=0.6, markersize=3)
         plot.set_ylabel(label("error", layout.unit_of(name)))
     for name, plot in zip(inputs, plots, strict=True):
         values = rows["signals"][:, list(layout.units).index(name)]

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from elmgen.model.design import Design
 from elmgen.model.evidence import CONSTANT, LAST_SAMPLE, LINEAR, PLANE, TRAINED, Errors, Evidence
 from elmgen.model.parts import GaussianLayer
+from elmgen.report.thresholds import what_raises_changed
 
 POOR = 0.5
 """A free-run error above this share of what repeating the last sample gives."""
@@ -45,11 +46,16 @@ def facts(design: Design) -> dict[str, str]:
     sensors = zip(design.outputs, design.sensors or (), strict=False)
     bound = evidence.error_bound
     rows = {
-        "Learner": f"{design.learner_name} in {design.number}; {design.law.describe()}",
+        "Learner": _learner(design),
+        "CHANGED": what_raises_changed(design),
         "Hidden units": f"{design.n_hidden}{' Gaussians' * isinstance(design.hidden, GaussianLayer)}",
         "Regressor": ", ".join(map(str, design.regressor)),
         "Limits": "; ".join(f"{s.name} {s.low:.12g} to {s.high:.12g} {s.unit}".strip() for s in signals),
         "Sensors": "; ".join(f"{output.name}: {sensor}" for output, sensor in sensors),
+        "Rolls over": "; ".join(
+            f"{s.name} from {s.wrap[1]:.12g} to {s.wrap[0]:.12g} {s.unit}".strip() for s in signals if s.wrap
+        ),
+        "Unmeasured": ", ".join(output.name for output in design.outputs if not output.measured),
         "Error bound": ""
         if bound is None
         else f"{bound:g} of the half range, for `lyapunov` (Janakiraman and Assanis's Gamma)",
@@ -85,6 +91,16 @@ def table_key(design: Design) -> str:
 def evidence_of(design: Design) -> Evidence:
     assert design.evidence is not None
     return design.evidence
+
+
+def _learner(design: Design) -> str:
+    law = design.law
+    if law.name() != design.learner_name:
+        return (
+            f"{design.learner_name}, which in fixed point runs as {law.name()} with a constant gain; "
+            f"{law.describe()}"
+        )
+    return f"{law.name()} in {design.number}; {law.describe()}"
 
 
 def _rivals(design: Design) -> list[Errors | None]:

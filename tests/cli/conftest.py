@@ -28,7 +28,6 @@ def workshop(tmp_path_factory):
         return run_elmgen(folder, *words, status=status)
 
     run.folder = folder
-    run.designed = run(
-        "design", "log.csv", "--input", "drive", "--output", "3", "--effort", "0.1", "-o", "my motor.json"
-    )
+    options = "--input", "drive", "--output", "3", "--effort", "0.1", "--change-threshold", "0.3"
+    run.designed = run("design", "log.csv", *options, "-o", "my motor.json")
     return run

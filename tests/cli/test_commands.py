@@ -18,10 +18,18 @@ DESIGN = "my motor.json"
 def test_design_prints_what_it_read_and_each_learner_beside_the_baselines(workshop):
     printed = workshop.designed.stdout
     assert "Read 500 rows from log.csv" in printed
-    for model in ("lyapunov", "oselm", "filtered", "linear ARX", "repeat last sample"):
+    for model in ("kalman", "lyapunov", "oselm", "filtered", "linear ARX", "repeat last sample"):
         assert re.search(rf"{model}( \*)? +[\d.e-]+ +[\d.e-]+", printed)
     assert "Error bound" in printed
     assert "<b>[red]speed" in printed
+
+
+def test_the_summary_and_the_report_say_what_raises_changed(workshop):
+    load = 0.3 * elmgen.load(workshop.folder / DESIGN).inputs[0].half_range
+    for text in (workshop.designed.stdout, (workshop.folder / "my motor.html").read_text()):
+        words = " ".join(text.split())
+        assert "gain of drive -30.0% or +30.0%" in words
+        assert f"load worth {load:.3g} of drive" in words
 
 
 def test_the_report_is_self_contained_and_names_stay_text(workshop):
@@ -43,7 +51,9 @@ def test_emit_writes_the_same_bytes_each_time(workshop):
 def test_verify_reports_as_json(workshop):
     result = json.loads(workshop("verify", DESIGN, "--steps", "300", "--json").stdout)
     assert result["ok"]
-    assert {check["name"]: check["steps"] for check in result["checks"]}["long run"] == 300
+    steps = {check["name"]: check["steps"] for check in result["checks"]}
+    # Each episode's warm-up comes on top.
+    assert 300 <= steps["long run"] < 330
 
 
 def test_simulate_remembers_the_columns_and_writes_what_it_scored(workshop):
