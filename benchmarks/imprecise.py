@@ -21,7 +21,8 @@ from elmgen.model.covariance import isotropic
 from elmgen.model.design import Design
 from elmgen.model.features import features
 from elmgen.model.fuzzy_em import fuzzy_em
-from elmgen.model.parts import GaussianLayer, OsElm, Sensor, Signal, Term
+from elmgen.model.learners import OsElm
+from elmgen.model.parts import GaussianLayer, Sensor, Signal, Term
 from elmgen.model.replay import step_inputs
 from elmgen.model.scaling import Scaling
 from elmgen.model.sensors import Sensors
@@ -80,8 +81,7 @@ def online_model(sensor, described, forgetting=1.0):
         regressor=(Term("u", 0),),
         hidden=NODES,
         weights=np.zeros((11, 1)),
-        learner=OsElm(forgetting, isotropic(11, (WEIGHT_SPREAD / sensor.noise) ** 2)),
-        dead_zone=np.zeros(1),
+        learner=OsElm(forgetting=forgetting, covariance=isotropic(11, (WEIGHT_SPREAD / sensor.noise) ** 2)),
         guards=None,
         static=True,
         sensors=(sensor,) if described else None,
