@@ -1,4 +1,4 @@
-"""How often Status.CHANGED is raised for nothing, and how soon after a real change."""
+"""How often Status.CHANGED is raised for nothing, how soon after a real change, and what has changed."""
 
 import argparse
 from pathlib import Path
@@ -9,9 +9,14 @@ import elmgen
 from elmgen import Status
 
 PLANT = elmgen.load_plant(Path(__file__).with_name("motor.toml"))
-CHANGES = {"gain up 20%": ("gain", 180), "friction up 50%": ("friction", 9), "a load": ("load", 300)}
+CHANGES = {
+    "gain up 20%": ("gain", 24),
+    "inertia up 50%": ("time_constant", 0.15),
+    "a load of 1 V": ("load", 1),
+    "friction up 1 V": ("friction", 30),
+}
 TRIALS = 10
-BEFORE, AFTER = 1000, 2500
+BEFORE, AFTER = 1000, 4000
 """Samples of a trial, on either side of its change."""
 
 
@@ -30,29 +35,31 @@ def false_alarms(design, record, sensors, hours):
     return alarms
 
 
-def trial(parameter, value, seed):
+def trial(design, parameter, value, seed):
+    """The seconds from the change to the flag, and the condition at the end."""
     plant, u = PLANT.start(seed), PLANT.excitation(BEFORE + AFTER, seed)
     before = plant.run(u[:BEFORE])
     plant.set_parameter(parameter, value)
-    return u, plant.add_noise(np.vstack([before, plant.run(u[BEFORE:])]))
-
-
-def delay(design, u, y, learning):
-    model = elmgen.Identifier(design)
-    model.set_learning(learning)
+    y, model = plant.add_noise(np.vstack([before, plant.run(u[BEFORE:])])), elmgen.Identifier(design)
     raised = is_raised(model, u, y)[BEFORE:]
-    return (raised.argmax() + 1) * PLANT.dt if raised.any() else np.inf
+    delay = (raised.argmax() + 1) * PLANT.dt if raised.any() else np.inf
+    return delay, [estimate.value[0] for estimate in model.condition()]
+
+
+def print_row(name, *cells):
+    print(f"{name:16}", *(f"{cell:>14}" for cell in cells))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--learner", choices=["lyapunov", "oselm", "filtered"])
+    parser.add_argument("--learner", choices=["kalman", "lyapunov", "oselm", "filtered"])
     parser.add_argument("--number", choices=["float32", "float64", "fixed"], default="float32")
-    parser.add_argument("--effort", type=float, default=0.2)
+    parser.add_argument("--change-threshold", type=float)
+    parser.add_argument("--effort", type=float, default=0.1)
     parser.add_argument("--minutes", type=float, default=4, help="of new excitation for the unchanged plant")
     parser.add_argument("--hours", type=float, default=5, help="for which that is repeated")
     arguments = parser.parse_args()
-    options = {name: getattr(arguments, name) for name in ("learner", "number", "effort")}
+    options = {name: getattr(arguments, name) for name in ("learner", "number", "change_threshold", "effort")}
     design = elmgen.design(PLANT.source, **options)
     print(design)
 
@@ -60,13 +67,12 @@ def main():
     (record,) = PLANT.simulate(round(60 * arguments.minutes / PLANT.dt), seed=1).records
     alarms = false_alarms(design, record, PLANT.start(seed=2), arguments.hours)
     print(f"false alarms: {alarms} in {arguments.hours:g} h, or {alarms / arguments.hours:g} an hour")
-    print(f"seconds to the flag, median and worst of {TRIALS}:")
+    print(f"Of {TRIALS} trials: the delay of the flag, and the median condition {AFTER * PLANT.dt:g} s on.")
+    print_row("change", "median [s]", "worst [s]", "gain", "time constant", "load [V]", "friction [V]")
     for name, change in CHANGES.items():
-        trials = [trial(*change, seed) for seed in range(10, 10 + TRIALS)]
-        for learning in (True, False):
-            delays = [delay(design, u, y, learning) for u, y in trials]
-            state = "learning" if learning else "frozen"
-            print(f"  {name:16} {state:8} {np.median(delays):5.2f} {max(delays):5.2f}")
+        delays, conditions = zip(*(trial(design, *change, 10 + i) for i in range(TRIALS)), strict=True)
+        figures = np.median(delays), max(delays), *np.median(conditions, axis=0)
+        print_row(name, *(f"{figure:z.2f}" for figure in figures))
 
 
 if __name__ == "__main__":
