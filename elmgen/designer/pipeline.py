@@ -69,7 +69,10 @@ def _find(dataset: Dataset, options: Options, progress: Progress) -> PlantOutcom
     study = make_study(dataset, frame.inputs, frame.outputs, options.least_lag)
 
     searched = study.as_observed() if dataset.outputs_are_states else study
-    race = Race(searched, survey(searched, dataset, options), options, progress)
+    structures = survey(searched, dataset, options)
+    lag = max(term.oldest_lag for term in structures.best.terms(searched))
+    study, searched = study.with_known_past(lag), searched.with_known_past(lag)
+    race = Race(searched, structures, options, progress)
     finishes, interrupted = _search(searched, frame, race, progress)
     chosen = choose_learner(study, frame, finishes, progress, quick=interrupted)
 

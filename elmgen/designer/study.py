@@ -19,6 +19,7 @@ from elmgen.model.scaling import Scaling
 HELD_OUT = 0.25
 LEAD_IN = 4
 """Rows at the start of each record that are history and no more."""
+SPARE_ROWS = 0.05
 OLDEST = 0.25
 """The age of the first row. It is small so that the prior allows only a gentle drift.
 
@@ -99,6 +100,20 @@ class Study:
             self
             if y is target
             else replace(self, samples=replace(self.samples, y=target + OBSERVED * (y - target)))
+        )
+
+    def with_known_past(self, lag: int) -> "Study":
+        """Without each record's first rows, whose history of this length is made up. A network would spend a
+        unit on that fiction, which then fires when the plant comes near. Short records keep them."""
+
+        def trimmed(spans: Spans) -> Spans:
+            starts, lengths = spans.T
+            is_cut = np.isin(starts, self.samples.firsts) & (lag <= SPARE_ROWS * lengths)
+            skipped = max(lag - LEAD_IN, 0) * is_cut
+            return np.column_stack([starts + skipped, lengths - skipped])
+
+        return replace(
+            self, fitted=trimmed(self.fitted), held_out=trimmed(self.held_out), whole=trimmed(self.whole)
         )
 
     def fitting_everything(self) -> "Study":
