@@ -60,12 +60,18 @@ class Learner(Part, frozen=True, kw_only=True, tag_field="kind"):
     change_threshold: Array | None = None
     """For each condition parameter, the value that raises CHANGED."""
 
+    def __post_init__(self) -> None:
+        """msgspec omits a default only if it is the same object, and the hash must go by values."""
+        for name, default in zip(self.__struct_fields__[::-1], self.__struct_defaults__[::-1], strict=False):
+            if isinstance(default, float) and getattr(self, name) == default:
+                msgspec.structs.force_setattr(self, name, default)
+
     @classmethod
     def name(cls) -> str:
         return str(cls.__struct_config__.tag)
 
     def replace(self, **changes: Any) -> Self:
-        return msgspec.structs.replace(self, **changes)
+        return type(self)(**msgspec.structs.asdict(self) | changes)
 
     def in_format(self, number: Number) -> Learner:
         """What runs in its place in that format."""
