@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from copy import copy
 from itertools import cycle
 from typing import NamedTuple
 
@@ -121,16 +122,16 @@ def faulty_samples(design: Design, rig: Rig, has_changed: bool) -> Iterator[Resu
     While a change is being learned the frozen error moves anyway. Then it is their mean, taken later.
     """
     recovery = rig.plant.samples // 10 if has_changed else RECOVERY
-    examine, harms = Examiner(design, rig.exam), defaultdict(list)
+    fresh, examine, harms = Identifier(design), Examiner(design, rig.exam), defaultdict(list)
     lost = unflagged = alarms = 0
     for fault, good, sound in upsets(design, rig):
         faulty = fault.applied(sound)
-        model = Identifier(design)
+        model = copy(fresh)
         model.run(*good)
         before = examine(model)
         if not has_changed:  # what the same samples would have taught anyway is not the fault's doing
-            twin = Identifier(design)
-            twin.run(*joined(good, sound.rows(0, fault.length + recovery)))
+            twin = copy(model)
+            twin.run(*sound.rows(0, fault.length + recovery))
             before = max(before, examine(twin))
         predictions, flags = model.run(*faulty.rows(0, fault.length + recovery))
         harms[fault.kind].append((before, examine(model)))

@@ -20,7 +20,7 @@ SMALLEST_GAIN = 1e-8
 """Of the log likelihood in a round, for each reading."""
 FIRST_SIGMA, LAST_SIGMA = 1e-3, 1e-6
 """The least at the start and ever, as shares of the readings' spread."""
-BOLDNESS = (1.0, 0.5, 0.2, 0.05)
+STEP_SHARES = (1.0, 0.5, 0.2, 0.05)
 """The shares of the way from EM's step to Newton's that are tried."""
 RESTRICTED_ROUNDS = 40
 
@@ -65,7 +65,7 @@ def fuzzy_em(
         point = problem.with_restricted_sigma(point)
     history = [point.score]
     while len(history) <= rounds and not converged:
-        point = problem.improved(point, BOLDNESS if accelerate else ())
+        point = problem.improved(point, STEP_SHARES if accelerate else ())
         history.append(point.score)
         converged = history[-1] - history[-2] < SMALLEST_GAIN * len(features)
     weights = problem.to_weights @ point.position
@@ -109,7 +109,7 @@ class _Problem:
         """sigma^2 = sum of squared errors / (sum of certainties - the weights that these determine)."""
         for _ in range(RESTRICTED_ROUNDS):
             before = self.known_sigma = point.sigma
-            point = self.improved(point, BOLDNESS)
+            point = self.improved(point, STEP_SHARES)
             taught, curvature = self._curvatures(point)
             freedom = point.certainty.sum() - np.trace(np.linalg.solve(curvature, taught))
             wanted = np.sqrt(point.errors @ point.errors / max(freedom, 1e-9))
@@ -119,12 +119,12 @@ class _Problem:
                 break
         return point
 
-    def improved(self, point: _Point, boldness: tuple[float, ...]) -> _Point:
+    def improved(self, point: _Point, step_shares: tuple[float, ...]) -> _Point:
         position, sigma, sure_gain = self._em_step(point)
-        bold_position, bold_sigma = self._newton_step(point) if boldness else (position, sigma)
-        for share in boldness:
+        newton_position, newton_sigma = self._newton_step(point) if step_shares else (position, sigma)
+        for share in step_shares:
             trial = self._at(
-                position + share * (bold_position - position), sigma * (bold_sigma / sigma) ** share
+                position + share * (newton_position - position), sigma * (newton_sigma / sigma) ** share
             )
             if trial.score >= point.score + sure_gain:
                 return trial

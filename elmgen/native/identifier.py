@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import cached_property, partial
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -56,6 +56,14 @@ class Identifier:
         sample = np.zeros(n_inputs + 2 * n_outputs)
         self._u, self._y, self._y_pred = np.split(sample, [n_inputs, n_inputs + n_outputs])
         self._step = partial(library.function("host_step"), self._state, self._pointer(sample))
+
+    def __copy__(self) -> Self:
+        """An instance that goes on from here by itself, like a copy of the C struct."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        twin._attach(self.design, self._library)
+        self._ffi.memmove(twin._state, self._state, self._ffi.sizeof(self._state))
+        return twin
 
     def step(self, u: ArrayLike | None, y: ArrayLike) -> tuple[Array, Status]:
         """The prediction of y made without it, and the flags. Then the model learns from y."""

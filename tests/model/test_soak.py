@@ -11,23 +11,21 @@ from tests.needs import need_tool
 
 @pytest.fixture(scope="module")
 def design():
-    return elmgen.design("dc-motor", effort=0.2)
+    return elmgen.design("dc-motor", learner="filtered", effort=0.2)
 
 
 def test_every_promise_holds_on_the_plant_as_designed_and_on_a_changed_one(design):
     need_tool("gcc")
-    assert design.learner_name == "kalman"
-    filtered = design.replace(learner=design.learner.constant_gain)
-    designs = [design, filtered, design.replace(number="fixed")]
+    designs = [design, design.replace(number="fixed")]
     tables = soak(designs, "dc-motor", steps=200_000, idle=30_000, legs=2)
     assert len(tables) == 2
     for title, table in tables.items():
         results = [result for found in table for result in found]
-        assert len(results) > 40
+        assert len(results) > 25
         assert [result for result in results if result.missed] == [], title
 
 
 def test_the_soak_finds_what_noise_at_rest_does_without_safeguards(design):
     rig = Rig(elmgen.load_plant("dc-motor"), n_legs=1)
-    bare = design.replace(guards=None, learner=design.learner.constant_gain.replace(residual_test=None))
+    bare = design.replace(guards=None, learner=design.learner.replace(residual_test=None))
     assert next(idling(bare, rig, steps=100_000)).missed

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 
 import numpy as np
 import pytest
@@ -109,3 +110,13 @@ def test_a_library_is_built_once_and_a_failed_build_leaves_nothing(tmp_path, mon
     built = library.stat().st_ino
     assert shared_library({"a.c": "int a;"}, "a.c").stat().st_ino == built
     assert list(tmp_path.iterdir()) == [library]
+
+
+@pytest.mark.parametrize("kind", [Identifier, Kernel])
+def test_a_copy_goes_on_as_the_original_would_and_leaves_it_alone(kind):
+    u, y = samples(MULTI)
+    model = kind(MULTI)
+    model.run(u[:30], y[:30])
+    ahead = copy(model).run(u[30:], y[30:])
+    np.testing.assert_array_equal(ahead.predictions, Identifier(MULTI).run(u, y).predictions[30:])
+    np.testing.assert_array_equal(model.run(u[30:], y[30:]).predictions, ahead.predictions)
