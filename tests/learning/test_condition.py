@@ -39,3 +39,8 @@ def test_readings_lie_within_two_sigma_of_the_band_as_often_as_they_should(any_d
         model.run(u[rows], log.y[rows])
     known_miss(request, "lyapunov float32-1.2", "lyapunov fixed-1.2")
     assert 0.9 <= np.mean(inside) <= 0.99
+
+
+def test_no_estimate_of_a_learned_change_claims_to_be_exact(any_design):
+    found = after(any_design, drive(levels(3000, seed=2), gain=1.2, seed=2)).condition()
+    assert all(1e-5 < estimate.sigma[0] < 0.2 for estimate in found)

@@ -36,6 +36,8 @@ SMALLEST_STUCK_ERROR = 1e-5
 UNREACHED = 100.0
 HAIR_TRIGGER = 2.0
 """With a residual test so much keener, a learner chases the model's own errors, as it may on new data."""
+ALWAYS_TRIPPED = 1e3
+"""With one so much keener, it learns throughout, as it does after a change."""
 MARGIN = 1.5
 """Of CHANGED's threshold over what those errors do to a parameter."""
 READINGS_OF_THE_CONDITION = 100
@@ -82,14 +84,17 @@ def with_hair_trigger(learner: Learner, factor: float) -> Learner:
 def with_change_threshold(trial: Trial, learner: Learner, pinned: float | None) -> Learner:
     if "condition" not in learner.calls():
         return learner
-    model = Kernel(trial.designed(with_hair_trigger(learner, max(HAIR_TRIGGER, trial.optimism))))
-    every = trial.same.rows // READINGS_OF_THE_CONDITION + 1
-    found = np.array(
-        [as_parameters(trial.design, model.condition()) for _ in trial.same.pauses(model, every)]
+
+    def estimates(trigger: float) -> Array:
+        model = Kernel(trial.designed(with_hair_trigger(learner, trigger)))
+        pauses = trial.same.pauses(model, trial.same.rows // READINGS_OF_THE_CONDITION + 1)
+        return np.array([as_parameters(trial.design, model.condition()) for _ in pauses])
+
+    threshold = np.maximum(
+        MARGIN * known_peak(estimates(max(HAIR_TRIGGER, trial.optimism))), CHANGE_THRESHOLD
     )
-    threshold = np.maximum(MARGIN * known_peak(found), CHANGE_THRESHOLD)
     threshold = rounded(threshold) if pinned is None else np.full_like(threshold, pinned)
-    return learner.with_scatter(rounded(rms(found))).replace(change_threshold=threshold)
+    return learner.with_scatter(rounded(rms(estimates(ALWAYS_TRIPPED)))).replace(change_threshold=threshold)
 
 
 def _longest_repeat(y: Array) -> int:

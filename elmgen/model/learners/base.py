@@ -161,7 +161,7 @@ class Learner(Part, frozen=True, kw_only=True, tag_field="kind"):
         return self
 
     def with_scatter(self, sigma: Array) -> Self:
-        """Given how far its estimate of the condition strays on an unchanged plant."""
+        """Given how far its estimate of the condition strays while it learns an unchanged plant."""
         return self
 
     def with_band(self, training: Training) -> Self:

@@ -174,7 +174,7 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
         yield Constant("sensor_variance", self.sensor_noise**2, "R, the variance of a reading", OUTPUTS)
         yield Constant("state_variance", self.state_noise**2, "Q of each newest output", OUTPUTS)
         yield Constant(
-            "excess_variance", self.excess_variance(), "What a unit of excess adds to that", OUTPUTS
+            "excess_variance", self.excess_variance(), "Added to that as the residual test trips", OUTPUTS
         )
         yield Constant("start_variance", self.start_noise**2, "P of each output in a fresh history", OUTPUTS)
         yield Constant("band_gain", self.band_gain, "The band over the filter's standard deviation", OUTPUTS)
