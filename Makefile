@@ -9,7 +9,7 @@ demo: $(READY)
 	$(BIN)/elmgen demo -o build/demo
 
 test: $(READY)
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -48,9 +48,9 @@ def edited(source, folder, extra="", **values):
     return path
 
 
-def speed_design(learner="filtered", n_hidden=4, dt=0.01):
-    """An untrained design for the rigs' signals."""
-    return make_design(learner, n_hidden=n_hidden).replace(
+def speed_design(learner="filtered", n_hidden=4, dt=0.01, **options):
+    """An untrained design for the rigs' signals, which learns from its first sample."""
+    return make_design(learner, n_hidden=n_hidden, anneals=False, **options).replace(
         dt=dt,
         inputs=(Signal("voltage", -9.0, 9.0, "V"),),
         outputs=(Signal("speed", -150.0, 150.0, "rpm"),),

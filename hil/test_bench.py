@@ -69,7 +69,8 @@ def test_the_chip_learns_in_real_time_within_the_stack_that_was_promised(tmp_pat
 
 
 def test_overruns_are_counted_and_the_reference_follows_them(tmp_path):
-    rig, design = edited(UNO_RIG, tmp_path, rate=250), speed_design("filtered", n_hidden=12, dt=0.004)
+    rig = edited(UNO_RIG, tmp_path, rate=250)
+    design = speed_design("filtered", n_hidden=12, dt=0.004, guards=False)  # so no step is IDLE and short
     run = run_hil(design, tmp_path, rig=rig, emulate=True, samples=200)
     assert run.longest_step_us > 8000
     assert run.overruns > 20

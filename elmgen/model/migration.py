@@ -35,6 +35,7 @@ from elmgen.model.parts import (
 )
 from elmgen.model.requirements import check_positive, check_widths, require
 from elmgen.model.scaling import Scaling
+from elmgen.model.training import SIGMAS
 from elmgen.model.trajectory import Trajectory, window_near
 
 # Version 1's fields in version 1's order, which its hash depends on.
@@ -95,8 +96,8 @@ class Version1(Part, frozen=True, kw_only=True):
     evidence: Evidence | None = None
 
 
-LASTING_WINDOW = 32
-"""Version 1's `lasting_error` bounds the mean innovation over this many samples."""
+LASTING_WINDOW, LASTING_SIGMAS = 32, 6
+"""Version 1's `lasting_error` is at least so many sigma of the mean innovation over so many samples."""
 HOLD = 5
 """Its `hold` is this many correlation times."""
 LEVELS, MOST_ROWS = 40, 3000
@@ -128,7 +129,9 @@ def migrated(old: Version1) -> Design:
             if guards.monitor.calm < 1:  # its gain is too high to keep up all the time
                 if not isinstance(learner, Lyapunov):
                     changes["constant_share"] = float(rounded(design.n_features**-0.5))
-                changes["residual_test"] = ResidualTest(LASTING_WINDOW, guards.lasting_error + 1e-20)
+                changes["residual_test"] = ResidualTest(
+                    LASTING_WINDOW, SIGMAS / LASTING_SIGMAS * guards.lasting_error + 1e-20
+                )
         stuck_error = guards.lasting_error if guards.stuck_error is None else guards.stuck_error
         design = design.replace(
             guards=Guards(guards.spike, guards.stuck_after, stuck_error, guards.input_step, excitation)

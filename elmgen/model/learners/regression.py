@@ -199,10 +199,13 @@ class Regression(Learner, frozen=True, kw_only=True):
         return self.replace(readout=self.readout and Readout(self.readout.projection, sigma))
 
     def with_band(self, training: Training) -> Self:
+        from scipy.optimize import isotonic_regression
+
         errors = training.forecasts(self).errors
         ends = np.minimum(2 ** np.arange(min(errors.shape[1].bit_length(), MAX_OCTAVES - 1)), errors.shape[1])
         sigmas = [training.sigma_of(errors[:, 3 * end // 4 : end + end // 4]) for end in ends]
-        return self.replace(band=rounded(np.maximum.accumulate(sigmas)))
+        widening = [isotonic_regression(column).x for column in np.transpose(sigmas)]
+        return self.replace(band=rounded(np.transpose(widening)))
 
 
 def _those(**conditions: object) -> frozenset[str]:
