@@ -156,7 +156,8 @@ class Exercises:
         length = min(1200, 60 + (self._design.guards.stuck_after if self._design.guards else 0))
         episode = self._of_length(20).padded(self._design.warm_up + 20 + length)
         episode.y[-length:] += 0.4 * self._outputs.half_range
-        episode.u[-length:] = self._inputs.unscale(self._drive(length, AMPLITUDES[0]))
+        swings = AMPLITUDES[0] * np.sign(self._drive(length, 1.0, min(HOLDS)))  # so the model must move
+        episode.u[-length:] = self._inputs.unscale(swings)
         yield episode
 
     def with_a_change(self, steps: int) -> list[Episode]:
