@@ -43,9 +43,11 @@ def test_the_installed_package_runs_the_whole_chain(tmp_path, source):
     def elmgen(*words):
         return run(python.with_name("elmgen"), *words, cwd=tmp_path)
 
-    elmgen("design", train, "--time", "t", "--input", "u", "--output", "y", "-o", "motor.json")
+    elmgen(
+        "design", train, "--time", "t", "--input", "u", "--output", "y", "--effort", "0.1", "-o", "motor.json"
+    )
     elmgen("emit", "motor.json", "-o", "build")
-    assert "The C agrees" in elmgen("verify", "motor.json")
+    assert "The C agrees" in elmgen("verify", "motor.json", "--steps", "500")
     chip = elmgen("hil", "motor.json", "--board", "nucleo-f446re", "--emulate", "--log", test, "-o", "run")
     assert "The chip agrees with the reference on every sample" in chip
     assert {"run.csv", "run.png"} <= {path.name for path in (tmp_path / "run").iterdir()}

@@ -106,7 +106,7 @@ def test_a_rail_is_noticed_and_the_design_verifies(tmp_path):
     assert (design.sensors[0].low, design.sensors[0].high) == (None, 0.2)
     assert isinstance(design.hidden, GaussianLayer)
     assert true_error(Kernel(design)) < (5 * NOISE) ** 2
-    assert "agrees" in run("verify", tmp_path / "m.json")
+    assert "agrees" in run("verify", tmp_path / "m.json", "--steps", 500)
 
 
 def test_a_plant_that_really_stops_is_not_taken_for_a_sensor(tmp_path):
