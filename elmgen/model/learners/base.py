@@ -30,6 +30,10 @@ CONDITION_MARGINS = 100
 """About how many times a prediction's rounding error a condition parameter's is."""
 
 
+def those_that_hold(**conditions: object) -> frozenset[str]:
+    return frozenset(name for name, holds in conditions.items() if holds)
+
+
 class Ladder(NamedTuple):
     """The values that a setting may take, in order."""
 

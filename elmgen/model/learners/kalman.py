@@ -17,7 +17,14 @@ from elmgen.model import condition
 from elmgen.model.constants import CONDITIONS, OUTPUTS, Constant, Size, triangle
 from elmgen.model.covariance import from_root
 from elmgen.model.discrete import rounded
-from elmgen.model.learners.base import CHANGE_THRESHOLD, Ladder, Learner, ResidualTest, Setting
+from elmgen.model.learners.base import (
+    CHANGE_THRESHOLD,
+    Ladder,
+    Learner,
+    ResidualTest,
+    Setting,
+    those_that_hold,
+)
 from elmgen.model.learners.kalman_filter import (
     EXCESS_ECHO,
     EXCESS_WINDOWS,
@@ -132,13 +139,12 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
         return frozenset({"condition", "forecast_band"})
 
     def traits(self, design: Design, widened: bool) -> frozenset[str]:
-        own = {
-            "covariance": True,
-            "full": self.weight_spread,
-            "readout": self.readout is not None,
-            "resumed": widened or self.initial_condition is not None,
-        }
-        return frozenset(name for name, holds in own.items() if holds)
+        return those_that_hold(
+            covariance=True,
+            full=self.weight_spread,
+            readout=self.readout is not None,
+            resumed=widened or self.initial_condition is not None,
+        )
 
     def sizes(self, design: Design) -> Iterator[Size]:
         n = self.size(design)

@@ -14,7 +14,14 @@ from elmgen.arrays import Array
 from elmgen.model.constants import CONDITIONS, OUTPUTS, Constant, Size
 from elmgen.model.discrete import rounded
 from elmgen.model.history import MAX_GAP
-from elmgen.model.learners.base import CHANGE_THRESHOLD, Ladder, Learner, ResidualTest, Setting
+from elmgen.model.learners.base import (
+    CHANGE_THRESHOLD,
+    Ladder,
+    Learner,
+    ResidualTest,
+    Setting,
+    those_that_hold,
+)
 from elmgen.model.learners.regression_estimator import (
     ANNEALING,
     EVIDENCE_RISE,
@@ -101,10 +108,10 @@ class Regression(Learner, frozen=True, kw_only=True):
             check_widths("band", self.band, len(self.band), n_outputs)
 
     def calls(self) -> frozenset[str]:
-        return _those(condition=self.readout, forecast_band=self.band is not None)
+        return those_that_hold(condition=self.readout, forecast_band=self.band is not None)
 
     def traits(self, design: Design, widened: bool) -> frozenset[str]:
-        return _those(
+        return those_that_hold(
             dead_zone=widened or self.dead_zone_of(design).any(),
             smoothing=widened or self.smoothing,
             anneals=self.residual_test,
@@ -206,7 +213,3 @@ class Regression(Learner, frozen=True, kw_only=True):
         sigmas = [training.sigma_of(errors[:, 3 * end // 4 : end + end // 4]) for end in ends]
         widening = [isotonic_regression(column).x for column in np.transpose(sigmas)]
         return self.replace(band=rounded(np.transpose(widening)))
-
-
-def _those(**conditions: object) -> frozenset[str]:
-    return frozenset(name for name, holds in conditions.items() if holds)
