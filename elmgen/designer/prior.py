@@ -23,8 +23,8 @@ class Style(NamedTuple):
     """Weights are Cauchy and not normal: a few may be huge, as dry friction needs."""
     affine: bool = False
     """Units do not see the inputs, which then act linearly, as a motor's current does."""
-    bold: bool = False
-    """The prior is weak. On clean data, smooth errors are the model's own and not noise to beware of."""
+    weak_prior: bool = False
+    """On clean data, smooth errors are the model's own and not noise to beware of."""
     gaussian: bool = False
     outlier_test: float = 0.0
 

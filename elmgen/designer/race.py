@@ -38,7 +38,7 @@ class Race:
         self._choices: dict[str, list[Any]] = survey.choices | {
             "horizon": _horizons(study),
             "sharp": [False, True],
-            "bold": [False, True],
+            "weak_prior": [False, True],
         }
         self._choices["affine"] = [False, True] if study.n_inputs else [False]
         style = Style(gaussian=options.features == "rbf", outlier_test=options.outlier_test)

@@ -11,7 +11,7 @@ from elmgen.designer.statistics import rms
 
 CAUTION = 3.0
 """The prior's weight against the data, beyond what Bayes' rule gives: the error's model is rough, too."""
-BOLDNESS = 100.0
+PRIOR_WEAKENING = 100.0
 FINEST_ERROR = 1e-7
 """A float32 cannot show less."""
 
@@ -31,7 +31,7 @@ class Objective:
         self.scale = np.broadcast_to(_balance(errors), errors.shape).ravel()
         independent = self.runs.independent_errors(errors)
         changes = np.maximum(rms(samples.changes(self.runs.rows)), FINEST_ERROR)
-        strength = CAUTION / max(independent, 10.0) / (BOLDNESS if style.bold else 1.0)
+        strength = CAUTION / max(independent, 10.0) / (PRIOR_WEAKENING if style.weak_prior else 1.0)
         self.prior = Prior(strength, changes, style.sharp, seen_by(style, samples, start.terms))
 
     def residuals(self, network: Network) -> Array | None:

@@ -22,7 +22,7 @@ from elmgen.designer.survey import handicap
 Seed = Sequence[int]
 
 TRIMMED_ROWS = 30_000
-RISK = {"sharp": 1.1, "bold": 1.1, "bent inputs": 1.05, "bent inputs, integrated": 2.0}
+RISK = {"sharp": 1.1, "weak_prior": 1.1, "bent inputs": 1.05, "bent inputs, integrated": 2.0}
 """What a kind of unit has to win by. An integrator adds up all that a network gets wrong on new inputs."""
 
 
@@ -58,7 +58,7 @@ class Recipe:
 
     def entered(self, judge: Judge, network: Network, route: str) -> "Entry":
         risk = handicap(self.structure, judge.study)
-        for trait in ("sharp", "bold"):
+        for trait in ("sharp", "weak_prior"):
             if network.n_hidden and getattr(self.style, trait):
                 risk *= RISK[trait]
         if network.n_hidden and not self.style.affine:

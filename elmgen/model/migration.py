@@ -61,7 +61,7 @@ class _Monitor(Part, frozen=True):
     threshold: Array
     period: int
     memory: int = 1
-    calm: float = 1.0
+    resting_gain: float = msgspec.field(default=1.0, name="calm")
     settling: int = 0
     clears_below: float = 0.75
 
@@ -126,7 +126,7 @@ def migrated(old: Version1) -> Design:
             )
         if guards.monitor and design.condition:
             changes["change_threshold"] = np.full(design.n_conditions, CHANGE_THRESHOLD)
-            if guards.monitor.calm < 1:  # its gain is too high to keep up all the time
+            if guards.monitor.resting_gain < 1:  # its gain is too high to keep up all the time
                 if not isinstance(learner, Lyapunov):
                     changes["constant_share"] = float(rounded(design.n_features**-0.5))
                 changes["residual_test"] = ResidualTest(
@@ -150,7 +150,7 @@ def _precision(old: Version1, design: Design) -> Precision | None:
         step, zooms = widest_step(design), ranges.zooms(design)
         if guards is None:
             return precision(design, zooms, Demands(step))
-        if guards.monitor and guards.monitor.calm < 1 and not isinstance(old.learner, _Lyapunov):
+        if guards.monitor and guards.monitor.resting_gain < 1 and not isinstance(old.learner, _Lyapunov):
             step /= math.sqrt(math.sqrt(design.n_features))
         return precision(design, zooms, Demands(step, guards.spike, guards.lasting_error, guards.hold / HOLD))
     except InputError:
