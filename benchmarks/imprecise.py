@@ -14,9 +14,9 @@ import numpy as np
 
 from elmgen.data.plant import load_plant
 from elmgen.data.sources import dataset_from_arrays
-from elmgen.designer.options import Options
 from elmgen.designer.pipeline import find_design
 from elmgen.errors import CheckError
+from elmgen.identify.options import Options
 from elmgen.model.covariance import isotropic
 from elmgen.model.design import Design
 from elmgen.model.features import features

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from elmgen.data.sources import load_dataset
-from elmgen.designer.options import Options
 from elmgen.designer.pipeline import find_design
+from elmgen.identify.options import Options
 from elmgen.model.replay import step_inputs
 from elmgen.native.identifier import Identifier
 

@@ -4,7 +4,21 @@ import pytest
 
 from tests.needs import ROOT
 
-LAYERS = ["model", "data", "codegen", "native", "designer", "targets", "hil", "report", "api", "cli"]
+LAYERS = [
+    "model",
+    "data",
+    "codegen",
+    "native",
+    "identify",
+    "censored",
+    "adaptation",
+    "designer",
+    "targets",
+    "hil",
+    "report",
+    "api",
+    "cli",
+]
 
 
 @pytest.mark.parametrize("layer", LAYERS)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from elmgen.adaptation.replay import Replay
 from elmgen.designer.pipeline import Outcome, PlantOutcome
-from elmgen.designer.replay import Replay
-from elmgen.designer.statistics import geometric_mean, rms
+from elmgen.identify.statistics import geometric_mean, rms
 from elmgen.model.design import Design
 from elmgen.model.evidence import Errors, Score
 from elmgen.model.fixed.fidelity import rounding_notes

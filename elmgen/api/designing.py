@@ -12,10 +12,10 @@ from elmgen.data.columns import NO_TIME
 from elmgen.data.margins import Bounds
 from elmgen.data.record import Dataset
 from elmgen.data.sources import dataset_from_arrays, load_dataset
-from elmgen.designer.options import Options
 from elmgen.designer.pipeline import Outcome, find_design
-from elmgen.designer.workers import Progress, no_progress
 from elmgen.errors import InputError
+from elmgen.identify.options import Options
+from elmgen.identify.workers import Progress, no_progress
 from elmgen.model.design import Design
 from elmgen.model.names import c_name
 from elmgen.model.parts import Number

@@ -102,7 +102,7 @@ def design(
     from elmgen.api.designing import search
     from elmgen.data.columns import NO_TIME
     from elmgen.data.sources import load_dataset
-    from elmgen.designer.options import Options
+    from elmgen.identify.options import Options
     from elmgen.model.file import save
     from elmgen.model.names import c_name
     from elmgen.report.terminal import print_design, progress_bar

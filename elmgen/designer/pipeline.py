@@ -5,29 +5,29 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 
+from elmgen.adaptation.selection import choose_learner
+from elmgen.censored.likelihood import likeliest
+from elmgen.censored.pilot import pilot
+from elmgen.censored.sensing import understood
+from elmgen.censored.static import MapOutcome, find_map
 from elmgen.data.columns import NO_TIME
 from elmgen.data.record import Dataset
-from elmgen.designer.adaptation.selection import choose_learner
-from elmgen.designer.choice import Rules, check_excitation, check_stability, ranked
-from elmgen.designer.finish import Finish, as_validated, finish
-from elmgen.designer.frame import Frame
-from elmgen.designer.free_run import compiled
-from elmgen.designer.judge import Candidate
-from elmgen.designer.likelihood import likeliest
-from elmgen.designer.limits import choose_limits
-from elmgen.designer.options import Options
-from elmgen.designer.pilot import pilot
 from elmgen.designer.preparation import prepared
-from elmgen.designer.race import Race
 from elmgen.designer.remarks import remarks
-from elmgen.designer.routes import Entry
 from elmgen.designer.scores import all_scores, error_bound, frozen_score
-from elmgen.designer.sensing import understood
-from elmgen.designer.static import MapOutcome, find_map
-from elmgen.designer.study import Study, make_study
-from elmgen.designer.survey import survey
-from elmgen.designer.workers import Progress, no_progress, on_one_thread
 from elmgen.errors import CheckError
+from elmgen.identify.choice import Rules, check_excitation, check_stability, ranked
+from elmgen.identify.finish import Finish, as_validated, finish
+from elmgen.identify.frame import Frame
+from elmgen.identify.free_run import compiled
+from elmgen.identify.judge import Candidate
+from elmgen.identify.limits import choose_limits
+from elmgen.identify.options import Options
+from elmgen.identify.race import Race
+from elmgen.identify.routes import Entry
+from elmgen.identify.study import Study, make_study
+from elmgen.identify.survey import survey
+from elmgen.identify.workers import Progress, no_progress, on_one_thread
 from elmgen.model.checks import check
 from elmgen.model.design import Design
 from elmgen.model.evidence import Evidence

@@ -9,9 +9,9 @@ from elmgen.arrays import Array
 from elmgen.data.record import Dataset, Record
 from elmgen.data.wrapping import ROUNDING, roll_over, shortest, unwrapped
 from elmgen.designer.glitches import without_glitches
-from elmgen.designer.limits import by_output
-from elmgen.designer.options import Options
 from elmgen.errors import InputError
+from elmgen.identify.limits import by_output
+from elmgen.identify.options import Options
 
 LEVELS_A_MOVE = 10
 """A number format should tell this many values apart within a sample's usual move."""

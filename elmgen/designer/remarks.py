@@ -4,10 +4,10 @@ from itertools import compress
 
 import numpy as np
 
-from elmgen.designer.adaptation.selection import Selection
-from elmgen.designer.options import Options
-from elmgen.designer.samples import rows_of
-from elmgen.designer.study import Study
+from elmgen.adaptation.selection import Selection
+from elmgen.identify.options import Options
+from elmgen.identify.samples import rows_of
+from elmgen.identify.study import Study
 
 FEW_MOVES = 8
 SLOW = 0.5

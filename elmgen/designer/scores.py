@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from elmgen.adaptation.replay import Replay
 from elmgen.arrays import Array
-from elmgen.designer.replay import Replay
-from elmgen.designer.statistics import rms
-from elmgen.designer.study import Study
+from elmgen.identify.statistics import rms
+from elmgen.identify.study import Study
 from elmgen.model.design import Design
 from elmgen.model.evidence import LAST_SAMPLE, LINEAR, TRAINED, Errors, Score
 from elmgen.model.learners import Lyapunov

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from elmgen.censored.static import MapOutcome
 from elmgen.designer.pipeline import Outcome, PlantOutcome
-from elmgen.designer.static import MapOutcome
 from elmgen.report import design_plots, wording
 from elmgen.report.map_plot import points_and_map
 from elmgen.report.page import Section, write_page

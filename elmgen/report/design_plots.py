@@ -3,11 +3,11 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from elmgen.adaptation.replay import Replay, last_rows
 from elmgen.arrays import Array
 from elmgen.designer.pipeline import PlantOutcome
-from elmgen.designer.replay import Replay, last_rows
-from elmgen.designer.samples import rows_of
-from elmgen.designer.statistics import rms
+from elmgen.identify.samples import rows_of
+from elmgen.identify.statistics import rms
 from elmgen.model.scaling import Scaling
 from elmgen.model.sensors import within_rails
 from elmgen.native.kernel import Kernel

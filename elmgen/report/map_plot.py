@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from elmgen.designer.static import MapOutcome
+from elmgen.censored.static import MapOutcome
 from elmgen.model.trapezoids import cores
 from elmgen.native.kernel import Kernel
 from elmgen.report.plots import ALERT, MEASURED, MODEL, label, new_figure

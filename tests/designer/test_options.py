@@ -6,8 +6,8 @@ from joblib import parallel_config
 
 import elmgen
 from elmgen.data.sources import dataset_from_arrays
-from elmgen.designer.options import Options
 from elmgen.designer.pipeline import find_design
+from elmgen.identify.options import Options
 from tests.designer.plants import QUICK, log, saturating
 
 DATA = log(saturating, 600)

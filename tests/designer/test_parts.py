@@ -6,15 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from elmgen.data.sources import dataset_from_arrays
-from elmgen.designer.frame import Frame
-from elmgen.designer.free_run import FreeRuns
-from elmgen.designer.judge import stays_bounded
-from elmgen.designer.limits import choose_limits
-from elmgen.designer.network import Network, linear_network
-from elmgen.designer.options import Options
-from elmgen.designer.outliers import outliers
-from elmgen.designer.samples import cut, rows_of
-from elmgen.designer.study import make_study
+from elmgen.identify.frame import Frame
+from elmgen.identify.free_run import FreeRuns
+from elmgen.identify.judge import stays_bounded
+from elmgen.identify.limits import choose_limits
+from elmgen.identify.network import Network, linear_network
+from elmgen.identify.options import Options
+from elmgen.identify.outliers import outliers
+from elmgen.identify.samples import cut, rows_of
+from elmgen.identify.study import make_study
 from elmgen.model.parts import Term
 from elmgen.model.reference import Reference
 from elmgen.model.scaling import Scaling

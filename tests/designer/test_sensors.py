@@ -5,20 +5,20 @@ import numpy as np
 import pytest
 
 import elmgen
+from elmgen.censored.rails import piles
 from elmgen.data.scoring import rms_errors
 from elmgen.data.sources import dataset_from_arrays, load_dataset
-from elmgen.designer.free_run import FreeRuns
-from elmgen.designer.imputation import imputed
-from elmgen.designer.limits import choose_limits
-from elmgen.designer.network import linear_network
-from elmgen.designer.options import Options
 from elmgen.designer.preparation import prepared
-from elmgen.designer.rails import piles
-from elmgen.designer.samples import cut
-from elmgen.designer.study import make_study
-from elmgen.designer.survey import survey
-from elmgen.designer.workers import on_one_thread
 from elmgen.errors import InputError
+from elmgen.identify.free_run import FreeRuns
+from elmgen.identify.imputation import imputed
+from elmgen.identify.limits import choose_limits
+from elmgen.identify.network import linear_network
+from elmgen.identify.options import Options
+from elmgen.identify.samples import cut
+from elmgen.identify.study import make_study
+from elmgen.identify.survey import survey
+from elmgen.identify.workers import on_one_thread
 from elmgen.model.parts import Term
 from tests.designer.plants import linear, respond, steps
 

@@ -12,10 +12,10 @@ from typer.testing import CliRunner
 
 import elmgen
 from elmgen.cli.main import app
-from elmgen.designer.free_run import FreeRuns
-from elmgen.designer.network import Network
-from elmgen.designer.samples import Samples
 from elmgen.errors import InputError
+from elmgen.identify.free_run import FreeRuns
+from elmgen.identify.network import Network
+from elmgen.identify.samples import Samples
 from elmgen.model.parts import GaussianLayer, Term
 from elmgen.model.replay import step_inputs
 from elmgen.model.status import Status

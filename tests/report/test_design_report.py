@@ -5,8 +5,8 @@ import pytest
 from joblib import parallel_config
 
 from elmgen.data.sources import dataset_from_arrays
-from elmgen.designer.options import Options
 from elmgen.designer.pipeline import find_design
+from elmgen.identify.options import Options
 from elmgen.report.design_plots import HeldOut, coverage
 from elmgen.report.wording import facts
 from tests.designer.plants import linear, log

@@ -1,0 +1,1 @@
+"""Sensors that clip or round, and static maps."""

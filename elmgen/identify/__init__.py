@@ -1,0 +1,1 @@
+"""From a data set to a model of the plant: structures, their fit, and the choice among them."""
