@@ -26,7 +26,7 @@ def release_scores(designs: Designs, runs: Sequence[Run]) -> list[Score]:
     path = designs.folder / f"{plant.name}-scores-{digest(arrays, designs.effort)}.json"
     if not path.exists():
         with TemporaryDirectory() as folder:
-            _extract(folder)
+            extract(folder)
             subprocess.run(
                 # Without -P, the working directory's elmgen would come before the release's.
                 [sys.executable, "-P", "-m", __name__],
@@ -37,7 +37,8 @@ def release_scores(designs: Designs, runs: Sequence[Run]) -> list[Score]:
     return [Score(*pair) for pair in json.loads(path.read_text())]
 
 
-def _extract(folder: str) -> None:
+def extract(folder: str) -> None:
+    """Writes the release's source into the folder."""
     command = ["git", "-C", str(ROOT), "archive", COMMIT, "elmgen", "templates", "firmware"]
     archive = subprocess.run(command, capture_output=True, check=False)
     if archive.returncode:

@@ -1,10 +1,4 @@
-"""Simulated records of seven plants that the designer was not developed on, for records.py.
-
-python benchmarks/made_records.py FOLDER
-"""
-
-import sys
-from pathlib import Path
+"""Seven simulated plants of the kinds that the literature's benchmarks have."""
 
 import numpy as np
 from scipy import signal
@@ -82,7 +76,7 @@ def pendulum(rng):
     return u, first_state(rates, [0, 0], u, 0.05, 6), 0.05, 0.02
 
 
-def fan(rng):
+def cooling_fan(rng):
     """It speeds up faster than it slows down, and its tachometer counts in steps."""
 
     def rates(speed, duty):
@@ -93,16 +87,4 @@ def fan(rng):
     return u, 30 * np.round(100 * first_state(rates, [0], u, 0.05, 3)), 0.05, 0.005
 
 
-def main(folder):
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    for plant in (hysteresis, wiener_hammerstein, belt_drive, reactor, dryer, pendulum, fan):
-        for seed, part in enumerate(("train", "test"), 1):
-            rng = np.random.default_rng(seed)
-            u, y, dt, noise = plant(rng)
-            rows = np.column_stack([dt * np.arange(len(y)), u, rng.normal(y, noise * y.std())])
-            path = Path(folder, f"{plant.__name__}-{part}.csv")
-            np.savetxt(path, rows, "%.9g", ",", header="t,u,y", comments="")
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+PLANTS = (hysteresis, wiener_hammerstein, belt_drive, reactor, dryer, pendulum, cooling_fan)

@@ -1,0 +1,1 @@
+"""A module for each method. Its `fit(training, seed)` gives a `Model`, and sees no test record."""
