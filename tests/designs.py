@@ -46,6 +46,7 @@ def make_design(
     integrating=False,
     wrap=False,
     soft=False,
+    hidden_states=0,
     dead_zone=0.002,
     smoothing=0.5,
     forgetting=0.999,
@@ -75,11 +76,15 @@ def make_design(
         terms = [
             Term("y1", lag // n_outputs + 1, 20.0) if t.signal == "y1" else t for lag, t in enumerate(terms)
         ]
+    states = tuple(f"x{i + 1}" for i in range(hidden_states))
+    if states:  # they take the place of the older outputs
+        terms = [t for t in terms if t.oldest_lag == 1 or t == terms[0]] + [Term(x, 1) for x in states]
+    n_states = n_outputs + hidden_states
     terms += [Term(u.name, lag + (not direct)) for lag in range(lags) for u in inputs]
     n_features = n_hidden + len(terms) + 1
 
-    weights = 0.005 * rng.standard_normal((n_features, n_outputs))
-    weights[n_hidden : n_hidden + n_outputs] -= 0.1 * np.eye(n_outputs)
+    weights = 0.005 * rng.standard_normal((n_features, n_states))
+    weights[n_hidden : n_hidden + n_states] -= 0.1 * np.eye(n_states)
     if integrating or wrap:
         weights[:, 0] /= 10
         weights[n_hidden, 0] = 0.8 / 20
@@ -98,6 +103,7 @@ def make_design(
         time_column="t",
         inputs=inputs,
         outputs=outputs,
+        hidden_states=states,
         regressor=tuple(terms),
         hidden=hidden,
         weights=np.zeros_like(weights) if cold else weights,
@@ -110,10 +116,11 @@ def make_design(
     shared = {
         "dead_zone": dead_zone * each,
         "smoothing": smoothing,
+        "hidden_gain": rng.uniform(-0.5, 0.5, (hidden_states, n_outputs)) if states else None,
         "band": np.outer([0.006, 0.007, 0.01], each),
     }
     if not cold or learner == "kalman":
-        carry = 0.1 * rng.standard_normal((design.output_depth, n_outputs))
+        carry = 0.1 * rng.standard_normal((design.output_depth, n_states))
         partners = tuple(i % n_outputs for i in range(n_inputs))
         design = design.replace(condition=Condition(9.5, partners, np.full(n_inputs, 8.0), carry))
         readout = Readout(
@@ -128,8 +135,8 @@ def make_design(
     spread = 0.01 * np.eye(weights.size) + np.triu(0.001 * rng.standard_normal((weights.size,) * 2))
     kalman = Kalman(
         sensor_noise=0.005 * each,
-        state_noise=0.001 * each,
-        start_noise=0.03 * each,
+        state_noise=np.full(n_states, 0.001),
+        start_noise=np.full(n_states, 0.03),
         spread=np.full(design.n_conditions, 0.2),
         weight_spread=None if small else from_upper_root(spread),
         initial_doubt=1e-3,

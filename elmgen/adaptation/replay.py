@@ -11,6 +11,7 @@ from elmgen.identify.study import Study
 from elmgen.model.design import Design
 from elmgen.model.scaling import Scaling
 from elmgen.model.sensors import within_rails
+from elmgen.model.status import Status
 from elmgen.native.identifier import Identifier
 
 WARM_UP = 50
@@ -55,8 +56,11 @@ class Replay:
         )
 
     def innovations(self, model: Identifier, learning: bool) -> Array:
-        """Against the readings, and NaN where the chip has none."""
-        return (self.one_step(model, learning) + self._noise) * self._measured
+        """Against the readings, and NaN where the chip has none or is still warming up."""
+        runs = [model.run(*self._warmed(model, s, learning)) for s in self.stretches]
+        errors = (self._errors([run.predictions for run in runs]) + self._noise) * self._measured
+        errors[np.concatenate([run.flags for run in runs]) & Status.WARMING_UP != 0] = np.nan
+        return np.asarray(errors)
 
     def free_run(self, model: Identifier, horizon: int, learning: bool = False) -> Array:
         """Of forecasts of `horizon` rows at a time, each from the past alone."""

@@ -42,11 +42,12 @@ class Trial(Training):
         """`optimism` is by how much the model's errors on new data exceed those on these."""
         self.optimism = optimism
         samples, rows = study.samples, rows_of(spans)
+        states = samples.target if samples.states is None else np.hstack([samples.target, samples.states])
         past = History(
             np.moveaxis(
                 samples.u[rows - trained.input_lag - np.arange(trained.input_depth)[:, None], :-1], 1, 2
             ),
-            np.moveaxis(samples.target[rows - 1 - np.arange(trained.output_depth)[:, None]], 1, 2),
+            np.moveaxis(states[rows - 1 - np.arange(trained.output_depth)[:, None]], 1, 2),
         )
         super().__init__(trained, past, np.maximum(study.noise, LEAST_NOISE), size_of(study.whole), pinned)
         self.design = design = self.design.replace(guards=first_guards(study, self))

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from elmgen.model import condition, safeguards, scaling
-from elmgen.model.checks import MAX_LAG, MAX_SIGNALS
-from elmgen.model.constants import FEATURES, INPUTS, OUTPUTS, Constant, Size
+from elmgen.model.checks import MAX_LAG, MAX_SIGNALS, MAX_STATE_LAG, MAX_STATES
+from elmgen.model.constants import FEATURES, INPUTS, OUTPUTS, STATES, Constant, Size
 from elmgen.model.design import Design
 from elmgen.model.discrete import portable
 from elmgen.model.expectation import COARSE, FINE, Quadrature, nodes_and_weights
@@ -20,16 +20,17 @@ LN_2 = 0.6931471805599453
 
 def sizes(design: Design) -> list[Size]:
     units = "Gaussians" if isinstance(design.hidden, GaussianLayer) else "sigmoids"
+    deepest = MAX_STATE_LAG if design.hidden_states else MAX_LAG
     found = [
         Size("n_regressors", len(design.regressor), MAX_REGRESSORS, "terms made of past samples"),
         Size("n_hidden", design.n_hidden, MAX_HIDDEN, units),
         Size("n_features", design.n_features, MAX_FEATURES, f"the {units}, the regressors and a constant"),
-        Size("output_depth", design.output_depth, MAX_LAG, "past outputs kept"),
+        Size("output_depth", design.output_depth, deepest, "past states kept"),
     ]
     if design.inputs:
         found.append(Size("input_depth", design.input_depth, MAX_LAG + 1, "past inputs kept"))
     if design.condition:
-        found.append(Size("n_weights", design.weights.size, MAX_FEATURES * MAX_SIGNALS, "of all outputs"))
+        found.append(Size("n_weights", design.weights.size, MAX_FEATURES * MAX_STATES, "of all states"))
         found.append(
             Size("n_conditions", design.n_conditions, 4 * MAX_SIGNALS, "parameters of the condition")
         )
@@ -63,12 +64,13 @@ def _samples(design: Design) -> Iterator[Constant]:
     yield Constant("input_center", inputs.center, "The middle of each input's limits", INPUTS)
     yield Constant("input_scale", 1 / inputs.half_range, "scaled = (u - center) scale", INPUTS)
     yield Constant("output_center", outputs.center, "The middle of each output's limits", OUTPUTS)
-    yield Constant("output_scale", 1 / outputs.half_range, "scaled = (y - center) scale", OUTPUTS)
-    yield Constant("output_half_range", outputs.half_range, "y = scaled half_range + center", OUTPUTS)
+    half_range = scaling.Scaling(design.states).half_range
+    yield Constant("output_scale", 1 / half_range, "scaled = (y - center) scale", STATES)
+    yield Constant("output_half_range", half_range, "y = scaled half_range + center", STATES)
     yield Constant("span", outputs.span, "At which each reading rolls over, or 0", OUTPUTS)
     yield Constant("mid_span", outputs.mid_span, "The middle of what it can show", OUTPUTS)
-    measured = np.array([output.measured for output in design.outputs], int)
-    yield Constant("measured", measured, "0 for an output that has no sensor", OUTPUTS)
+    measured = np.array([state.measured for state in design.states], int)
+    yield Constant("measured", measured, "0 for a state that has no sensor", STATES)
     yield Constant("integrates", motion.integrating.astype(int), "1 if only its changes matter", OUTPUTS)
     yield Constant("rest", motion.rest, "Where each output is zero, scaled", OUTPUTS)
     yield Constant("motion_gain", motion.gain, "Brings its motion to the size of its range", OUTPUTS)
@@ -105,7 +107,7 @@ def _network(design: Design) -> Iterator[Constant]:
         weights, biases = design.hidden.weights, design.hidden.biases
         yield Constant("hidden", weights.T, "The hidden layer, a column a unit", ("n_regressors", "n_hidden"))
         yield Constant("biases", biases, "The hidden units' biases", ("n_hidden",))
-    yield Constant("initial_weights", design.weights, "The trained weights", FEATURES + OUTPUTS)
+    yield Constant("initial_weights", design.weights, "The trained weights", FEATURES + STATES)
 
 
 def _guards(design: Design) -> Iterator[Constant]:

@@ -11,6 +11,7 @@ class Variant:
     number: Number
     n_inputs: int
     n_outputs: int
+    hidden_states: int
     learner: str
     """Its template."""
     traits: frozenset[str]
@@ -36,6 +37,10 @@ class Variant:
     monitor: bool
     """It can raise CHANGED."""
 
+    @property
+    def n_states(self) -> int:
+        return self.n_outputs + self.hidden_states
+
 
 def variant_of(design: Design, widened: bool = False) -> Variant:
     """`widened` adds every stage that constants alone can switch off, so that one kernel serves many."""
@@ -44,6 +49,7 @@ def variant_of(design: Design, widened: bool = False) -> Variant:
         number=design.number,
         n_inputs=len(design.inputs),
         n_outputs=len(design.outputs),
+        hidden_states=len(design.hidden_states),
         learner=law.template,
         traits=law.traits(design, widened),
         calls=law.calls(),

@@ -35,6 +35,8 @@ class Samples:
     """Shaped like y, and true where y is an estimate and no reading. None if all are readings."""
     firsts: tuple[int, ...] = ()
     """The first row of each record that has a history."""
+    states: Array | None = None
+    """A column for each hidden state: the fitted model's own filtered estimate, scaled."""
 
     @property
     def readings(self) -> Array:

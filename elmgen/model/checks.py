@@ -17,7 +17,9 @@ from elmgen.model.requirements import (
 )
 
 MAX_SIGNALS = 32
-MAX_LAG = 255
+MAX_STATES = 64
+MAX_LAG, MAX_STATE_LAG = 255, 2
+"""The second is for the outputs and states of a model with hidden states."""
 MAX_COUNT = 65535
 """The C counts samples in 16 bits."""
 LEAST_LEVELS = 256
@@ -33,6 +35,7 @@ def check(design: Design) -> None:
     check_signals(design.inputs, design.outputs)
     check_resolution(design.inputs + design.outputs, design.number)
     _check_regressor(design)
+    _check_hidden_states(design)
     n_outputs = len(design.outputs)
     _check_hidden(design)
     require(
@@ -40,7 +43,7 @@ def check(design: Design) -> None:
         or not (design.sensors or design.static or isinstance(design.hidden, GaussianLayer)),
         FLOATING_ONLY,
     )
-    check_array("weights", design.weights, design.n_features, n_outputs)
+    check_array("weights", design.weights, design.n_features, design.n_states)
     _check_readings(design)
     if design.condition:
         _check_condition(design.condition, design)
@@ -104,11 +107,24 @@ def _check_hidden(design: Design) -> None:
         check_array("hidden.biases", hidden.biases, design.n_hidden)
 
 
+def _check_hidden_states(design: Design) -> None:
+    if not design.hidden_states:
+        return
+    names = [signal.name for signal in design.inputs + design.states]
+    require(len(set(names)) == len(names), "each hidden state needs a name of its own")
+    require(not design.static, "a static map has no hidden states")
+    require(design.n_states <= MAX_STATES, f"there may be at most {MAX_STATES} outputs and hidden states")
+    require(
+        design.output_depth <= MAX_STATE_LAG,
+        f"with hidden states, only inputs may have a lag of more than {MAX_STATE_LAG}",
+    )
+
+
 def _check_regressor(design: Design) -> None:
     require(1 <= len(design.regressor) <= MAX_REGRESSORS, f"there must be 1 to {MAX_REGRESSORS} regressors")
-    first_lags = {signal.name: 0 for signal in design.inputs} | {signal.name: 1 for signal in design.outputs}
+    first_lags = {signal.name: 0 for signal in design.inputs} | {signal.name: 1 for signal in design.states}
     for term in design.regressor:
-        require(term.signal in first_lags, f"the regressor {term} names no input or output")
+        require(term.signal in first_lags, f"the regressor {term} names no input, output or hidden state")
         first = first_lags[term.signal]
         require(
             first <= term.lag <= term.oldest_lag <= MAX_LAG, f"{term} needs a lag of {first} to {MAX_LAG}"
@@ -144,7 +160,8 @@ def _check_condition(condition: Condition, design: Design) -> None:
         f"condition.partners must have a value from 0 to {n_outputs - 1} for each input",
     )
     check_array("condition.friction_slope", condition.friction_slope, n_inputs)
-    check_array("condition.carry", condition.carry, design.output_depth, n_outputs)
+    check_array("condition.carry", condition.carry, design.output_depth, design.n_states)
+    require(condition.fastest is None or condition.fastest >= 1, "condition.fastest must be at least 1")
 
 
 def _check_readings(design: Design) -> None:

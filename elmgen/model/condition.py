@@ -1,10 +1,11 @@
 """The plant's condition: a few parameters, all 0 as designed, that say how it has changed.
 
     seen input = u + gain (u - zero) - load - friction sigmoid(slope motion)
-    y[k]       = y[k-1] + carried + (1 + rate) (weights' phi - carried)
+    s[k]       = s[k-1] + carried + (1 + rate) (weights' phi - carried)
 
 `carried` is what an output's own recent changes carry on. So the rate scales a speed's change but a
-position's acceleration, and the slowest time constant falls as it rises.
+position's acceleration, and the slowest time constant falls as it rises. With hidden states there is one
+rate for all, and it leaves out a position, whose speed is among them.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from elmgen.arrays import Array
-from elmgen.model.constants import CONDITIONS, INPUTS, Constant
+from elmgen.model.constants import CONDITIONS, INPUTS, STATES, Constant
 from elmgen.model.features import features, regressor, sigmoid, slots
 from elmgen.model.history import History, Motion
 from elmgen.model.jacobians import Jacobians, sample_slopes, sigmoid_slope, term_slopes
@@ -62,13 +63,20 @@ def split(design: Design, values: Array) -> Parameters:
 
 
 def each(design: Design, load: float, friction: float, gain: float, rate: float) -> Array:
-    return np.repeat([load, friction, gain, rate], [len(design.inputs)] * 3 + [len(design.outputs)])
+    return np.repeat([load, friction, gain, rate], [len(design.inputs)] * 3 + [design.n_rates])
+
+
+def rate_shares(design: Design) -> Array:
+    """Indexed [state, rate]: 1 where that rate scales that state's change."""
+    if not design.hidden_states:
+        return np.eye(len(design.outputs))
+    return np.append(np.logical_not(design.integrating), np.ones(len(design.hidden_states)))[:, None]
 
 
 def bounds(design: Design) -> tuple[Array, Array]:
     """A time constant stays above a sample, so that the model cannot overshoot."""
     assert design.condition
-    fastest = float(np.clip(design.condition.time_constant + 0.5, 1.0, LARGEST_FACTOR))
+    fastest = min(design.condition.time_constant + 0.5, design.condition.fastest or np.inf, LARGEST_FACTOR)
     low = each(design, -LARGEST_LOAD, -1.0, LEAST_FACTOR - 1, LEAST_FACTOR - 1)
     return low, each(design, LARGEST_LOAD, 1.0, LARGEST_FACTOR - 1, fastest - 1)
 
@@ -84,7 +92,7 @@ def in_units(design: Design, values: Array, variances: Array) -> ConditionEstima
     per_unit = Scaling(design.inputs).half_range / (1 + value.gain)
     # A pole a has the time constant 1 / (1 - a) - 1/2, and the rate scales 1 - a.
     half_sample = 0.5 / design.condition.time_constant
-    slowness = (1 + half_sample) / (1 + value.rate)
+    slowness = np.resize((1 + half_sample) / (1 + value.rate), len(design.outputs))
     return ConditionEstimate(
         gain=Estimate(1 + value.gain, sigma.gain),
         time_constant=Estimate(slowness - half_sample, sigma.rate * slowness / (1 + value.rate)),
@@ -100,7 +108,7 @@ def as_parameters(design: Design, estimate: ConditionEstimate) -> Array:
         Scaling(design.inputs).half_range / estimate.gain.value,
         0.5 / design.condition.time_constant,
     )
-    rate = (1 + half_sample) / (estimate.time_constant.value + half_sample) - 1
+    rate = (1 + half_sample) / (estimate.time_constant.value[: design.n_rates] + half_sample) - 1
     return np.concatenate(
         [estimate.load.value / per_unit, estimate.friction.value / per_unit, estimate.gain.value - 1, rate]
     )
@@ -127,8 +135,9 @@ def constants(design: Design) -> Iterator[Constant]:
         "friction_slope", settings.friction_slope, "Friction acts as sigmoid(slope motion)", INPUTS
     )
     yield Constant(
-        "carry", settings.carry, "carried = sum of carry[age] (y[age] - y[0])", ("output_depth", "n_outputs")
+        "carry", settings.carry, "carried = sum of carry[age] (y[age] - y[0])", ("output_depth", "n_states")
     )
+    yield Constant("rate_share", rate_shares(design).sum(axis=1), "0 where the rate does not act", STATES)
 
 
 class Point(NamedTuple):
@@ -146,14 +155,18 @@ class ConditionedModel:
         assert design.condition
         self._design, self._settings = design, design.condition
         self._slots, self._motion, self._zeros = slots(design), Motion(design), input_zeros(design)
-        self._partners = np.array(design.condition.partners, int)
+        self._partners, self._rate_shares = np.array(design.condition.partners, int), rate_shares(design)
         # For each term and input: 1 if the term is of that input, and the same for its levels alone.
         inputs = np.arange(len(design.inputs))
         self._terms_of = np.array([slot.is_input * (inputs == slot.column) for slot in self._slots], float)
         self._levels_of = self._terms_of * [[slot.difference_gain is None] for slot in self._slots]
 
+    def rates(self, condition: Array) -> Array:
+        """Of each state."""
+        return np.asarray(self._rate_shares @ split(self._design, condition).rate)
+
     def at(self, past: History, weights: Array, condition: Array) -> Point:
-        load, friction, gain, rate = split(self._design, condition)
+        (load, friction, gain, _), rate = split(self._design, condition), self.rates(condition)
         activation = self._settings.friction_slope * self._motion(past.outputs)[..., self._partners]
         x = regressor(self._slots, past.inputs, past.outputs)
         lost = load + friction * sigmoid(activation) + gain * self._zeros
@@ -163,24 +176,24 @@ class ConditionedModel:
         return Point(past.outputs[0].T + carried + (1 + rate) * pull, phi, pull, activation)
 
     def by_condition(self, past: History, point: Point, by_term: Array) -> Array:
-        """d next / d condition, indexed [output, parameter], given d next / d x."""
+        """d next / d condition, indexed [state, parameter], given d next / d x."""
         by_term = np.swapaxes(by_term, -1, -2)
         by_load = -by_term @ self._levels_of
         x = regressor(self._slots, past.inputs, past.outputs)
         by_gain = (by_term * x[..., None, :]) @ self._terms_of + by_load * self._zeros
         by_friction = by_load * sigmoid(point.friction_activation)[..., None, :]
-        by_rate = point.pull[..., None] * np.eye(len(self._design.outputs))
+        by_rate = point.pull[..., None] * self._rate_shares
         return np.concatenate([by_load, by_friction, by_gain, by_rate], axis=-1)
 
     def slopes(
         self, past: History, point: Point, weights: Array, condition: Array
     ) -> tuple[Jacobians, Array]:
-        """Of the next outputs: by the past samples, and by the condition."""
+        """Of the next state: by the past samples, and by the condition."""
         design, carry, motion = self._design, self._settings.carry, self._motion
-        _, friction, gain, rate = split(design, condition)
+        (_, friction, gain, _), rate = split(design, condition), self.rates(condition)
         by_term = term_slopes(design, weights, point.phi[design.n_hidden : -1]) * (1 + rate)
         by_condition, (a, b) = self.by_condition(past, point, by_term), sample_slopes(design, by_term)
-        own = np.arange(len(design.outputs))
+        own = np.arange(design.n_states)
         a[:, own, own] -= rate * carry
         a[0, own, own] += 1 + rate * carry.sum(axis=0)
         steepness = friction * self._settings.friction_slope * sigmoid_slope(point.friction_activation)

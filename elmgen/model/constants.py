@@ -6,7 +6,8 @@ import numpy as np
 
 from elmgen.arrays import Array
 
-INPUTS, OUTPUTS, FEATURES, CONDITIONS = ("n_inputs",), ("n_outputs",), ("n_features",), ("n_conditions",)
+INPUTS, OUTPUTS, STATES = ("n_inputs",), ("n_outputs",), ("n_states",)
+FEATURES, CONDITIONS = ("n_features",), ("n_conditions",)
 
 
 class Size(NamedTuple):

@@ -2,9 +2,10 @@
 
 Every learner adapts the weights of one model, in scaled units:
 
-    y[k] = y[k-1] + weights' phi,    phi = (sigmoid(hidden x + biases), x, 1),    x = the regressor
+    s[k] = s[k-1] + weights' phi,    phi = (sigmoid(hidden x + biases), x, 1),    x = the regressor
 
-Gaussians may take the place of the sigmoids, and a static map has no y[k-1].
+The state s is the outputs, and then any hidden states. Gaussians may take the place of the sigmoids, and a
+static map has no s[k-1].
 """
 
 import hashlib
@@ -22,6 +23,8 @@ from elmgen.model.parts import Condition, Guards, Layer, Number, Origin, Part, S
 
 SETTLING, LONGEST_SETTLING = 5, 60_000
 """In time constants, and in samples."""
+OBSERVING = 20
+"""Readings in which an observer finds the hidden states, beyond one for each."""
 
 
 class Design(Part, frozen=True, kw_only=True):
@@ -32,10 +35,12 @@ class Design(Part, frozen=True, kw_only=True):
     time_column: str | None = None
     inputs: tuple[Signal, ...]
     outputs: tuple[Signal, ...]
+    hidden_states: tuple[str, ...] = ()
+    """Their names, for the regressor. They are scaled to stay within about -1 and 1."""
     regressor: tuple[Term, ...]
     hidden: Layer
     weights: Array
-    """Shape (features, outputs)."""
+    """Shape (features, states)."""
     learner: AnyLearner
     guards: Guards | None
     condition: Condition | None = None
@@ -67,6 +72,14 @@ class Design(Part, frozen=True, kw_only=True):
         return "float64" if self.number == "float64" else "float32"
 
     @property
+    def states(self) -> tuple[Signal, ...]:
+        return self.outputs + tuple(Signal(name, -1.0, 1.0, measured=False) for name in self.hidden_states)
+
+    @property
+    def n_states(self) -> int:
+        return len(self.outputs) + len(self.hidden_states)
+
+    @property
     def n_hidden(self) -> int:
         return len(self.hidden.weights)
 
@@ -86,7 +99,8 @@ class Design(Part, frozen=True, kw_only=True):
 
     @property
     def output_depth(self) -> int:
-        return self._oldest_lag(self.outputs)
+        """How many states it keeps. A position's motion is its last difference, even if no term is."""
+        return max(self._oldest_lag(self.states), 2 if self.hidden_states and any(self.integrating) else 1)
 
     @property
     def depth(self) -> int:
@@ -95,14 +109,20 @@ class Design(Part, frozen=True, kw_only=True):
 
     @property
     def warm_up(self) -> int:
-        """Readings after a start or an upset that teach nothing. An unmeasured output has to settle too."""
-        if self.condition is None or all(output.measured for output in self.outputs):
-            return self.depth
-        return self.depth + min(round(SETTLING * self.condition.time_constant), LONGEST_SETTLING)
+        """Readings after a start or an upset that teach nothing. What has no sensor has to settle too."""
+        settling = OBSERVING + len(self.hidden_states) if self.hidden_states else 0
+        if self.condition and not all(output.measured for output in self.outputs):
+            settling = max(settling, min(round(SETTLING * self.condition.time_constant), LONGEST_SETTLING))
+        return self.depth + settling
+
+    @property
+    def n_rates(self) -> int:
+        """Hidden states mix the outputs' dynamics, so with them one rate scales the whole model."""
+        return 1 if self.hidden_states else len(self.outputs)
 
     @property
     def n_conditions(self) -> int:
-        return 3 * len(self.inputs) + len(self.outputs)
+        return 3 * len(self.inputs) + self.n_rates
 
     @property
     def integrating(self) -> tuple[bool, ...]:

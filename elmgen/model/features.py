@@ -24,7 +24,7 @@ class Slot(NamedTuple):
 
 def slots(design: Design) -> list[Slot]:
     places = {signal.name: (True, design.input_lag, i) for i, signal in enumerate(design.inputs)}
-    places |= {signal.name: (False, 1, i) for i, signal in enumerate(design.outputs)}
+    places |= {signal.name: (False, 1, i) for i, signal in enumerate(design.states)}
     found = []
     for term in design.regressor:
         is_input, newest_lag, column = places[term.signal]

@@ -24,13 +24,16 @@ class History:
 
     inputs: Array
     outputs: Array
+    """With any hidden states after them."""
 
 
 class Sample:
     """Each array has a value for each output."""
 
-    def __init__(self, prediction: Array, variance: Array) -> None:
-        self.prediction = prediction
+    def __init__(self, states: Array, variance: Array, n_outputs: int) -> None:
+        self.prediction = prediction = states[:n_outputs]
+        self.hidden = states[n_outputs:]
+        """The prediction of the hidden states."""
         self.variance = variance
         """Of the value about its prediction. Only imprecise readings need it."""
         self.reading = prediction.copy()
@@ -42,6 +45,8 @@ class Sample:
         """From 1 for an exact reading, to 0 for one that any value would fit."""
         self.persistence = 1.0
         """Of the excitation. It scales the adaptation gain of all but the load."""
+        self.refills = False
+        """It is one of the first after a start or an upset, which fill the history."""
 
     @property
     def innovation(self) -> Array:
@@ -54,14 +59,16 @@ class Motion:
     def __init__(self, design: Design) -> None:
         own = [[t.difference_gain for t in design.regressor if t.signal == y.name] for y in design.outputs]
         self.integrating: Mask = np.array(design.integrating)
+        no_term = float(bool(design.hidden_states))
         self.gain = np.array(
-            [1.0 if None in gains else min(filter(None, gains), default=0.0) for gains in own]
+            [1.0 if None in gains else min(filter(None, gains), default=no_term) for gains in own]
         )
         self.rest = Scaling(design.outputs).scale(np.zeros(len(own)))
         self.previous = min(design.output_depth - 1, 1)
 
     def __call__(self, outputs: Array) -> Array:
         """With any axis of samples first."""
+        outputs = outputs[:, : len(self.rest)]
         start = np.where(self.integrating, outputs[self.previous].T, self.rest)
         return np.asarray(self.gain * (outputs[0].T - start))
 

@@ -16,25 +16,24 @@ if TYPE_CHECKING:
 
 
 class Jacobians(NamedTuple):
-    """dy_next = the sum over ages of a[age] dy[age] + b[age] du[age]."""
+    """ds_next = the sum over ages of a[age] ds[age] + b[age] du[age], for the outputs and hidden states s."""
 
     a: Array
-    """Shape (output_depth, outputs, outputs). Age 0 is the last reading."""
+    """Shape (output_depth, states, states). Age 0 is the last reading."""
     b: Array
-    """Shape (input_depth, outputs, inputs). Age 0 is the input of the next step."""
+    """Shape (input_depth, states, inputs). Age 0 is the input of the next step."""
 
 
 def term_slopes(design: Design, weights: Array, x: Array) -> Array:
-    """d (weights' phi) / d x, indexed [term, output]. If x has a row a sample, so has the result."""
+    """d (weights' phi) / d x, indexed [term, state]. If x has a row a sample, so has the result."""
     units = np.swapaxes(_unit_slopes(design.hidden, x), -1, -2)
     return np.asarray(units @ weights[: design.n_hidden] + weights[design.n_hidden : -1])
 
 
 def sample_slopes(design: Design, by_term: Array) -> Jacobians:
     """Passes each term's slopes on to the past samples that it is made of."""
-    n_outputs = len(design.outputs)
-    a = np.zeros((design.output_depth, n_outputs, n_outputs))
-    b = np.zeros((design.input_depth, n_outputs, len(design.inputs)))
+    a = np.zeros((design.output_depth, design.n_states, design.n_states))
+    b = np.zeros((design.input_depth, design.n_states, len(design.inputs)))
     for (is_input, age, column, gain), slopes in zip(slots(design), by_term, strict=True):
         by_sample = b if is_input else a
         by_sample[age, :, column] += (gain or 1) * slopes
@@ -44,7 +43,7 @@ def sample_slopes(design: Design, by_term: Array) -> Jacobians:
 
 
 def in_units(design: Design, scaled: Jacobians) -> Jacobians:
-    u_size, y_size = Scaling(design.inputs).half_range, Scaling(design.outputs).half_range
+    u_size, y_size = Scaling(design.inputs).half_range, Scaling(design.states).half_range
     return Jacobians(scaled.a * y_size[:, None] / y_size, scaled.b * y_size[:, None] / u_size)
 
 

@@ -143,7 +143,9 @@ class Condition(Part, frozen=True):
     friction_slope: Array
     """For each input: friction acts as sigmoid(slope motion). It is 0 where the motion never reverses."""
     carry: Array
-    """Shape (output depth, outputs): the part of an output's change that its own past carries on."""
+    """Shape (output depth, states): the part of a state's change that its own past carries on."""
+    fastest: float | None = None
+    """The largest 1 + rate, where a lightly damped pole allows less than the time constant does."""
 
 
 class Precision(Part, frozen=True):

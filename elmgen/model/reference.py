@@ -23,6 +23,7 @@ class Reference:
         self._reach, self._integrating = output_reach(design), design.integrating
         self._measured = [o for o, output in enumerate(design.outputs) if output.measured]
         self._sensors = design.sensors and Sensors(design.sensors, design.outputs)
+        self._settling = design.warm_up - design.depth
         self._origin = self._outputs.center.copy()
         """Outputs are scaled from here. A position's is its last reading, so it may go anywhere."""
         self._excitation = design.guards and ExcitationTest(design, design.guards)
@@ -67,12 +68,12 @@ class Reference:
 
     def forecast(self, u: Array) -> Array:
         """The outputs that one more step for each row of u would see. Changes nothing."""
-        past, y = self.law.estimate(), np.empty((len(u), len(self.design.outputs)))
+        past, states = self.law.estimate(), np.empty((len(u), self.design.n_states))
         for k, row in enumerate(u):
             self._take_inputs(past, row)
-            y[k] = sane(self.law.advance(past), past.outputs[0])
-            past.outputs = pushed(past.outputs, y[k])
-        return self._in_units(y)
+            states[k] = sane(self.law.advance(past), past.outputs[0])
+            past.outputs = pushed(past.outputs, states[k])
+        return self._in_units(states[:, : len(self.design.outputs)])
 
     def forecast_band(self, u: Array) -> tuple[Array, Array]:
         """The forecast, and the standard deviation of each future reading about it."""
@@ -103,6 +104,7 @@ class Reference:
                 sample, o, y[o], None if trapezoids is None else trapezoids[o], witness
             )
         status |= self._warm_up(status, sample)
+        sample.refills = Status.WARMING_UP in status and self._wait >= self._settling
         if self._excitation and not (Status.WARMING_UP in status or self._excitation.is_excited(witness)):
             status |= Status.IDLE
         if self._excitation:

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
-from functools import cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from elmgen.arrays import Array
 from elmgen.model.batch import ridge_solution
-from elmgen.model.covariance import from_root, square_root
+from elmgen.model.covariance import from_root, isotropic, square_root
 from elmgen.model.discrete import rounded
 from elmgen.model.history import History
 from elmgen.model.learners.base import Learner, ResidualTest
+from elmgen.model.learners.least_squares import OsElm
 from elmgen.model.parts import Covariance
 from elmgen.model.trajectory import Trajectory, low_passed, window_near
 
@@ -28,7 +29,11 @@ RIDGE = 0.1
 """Keeps small the changes of weights that the data hardly see, which can make a model unstable."""
 LEVEL_SHIFT = 0.1
 """The weights can also move an output's level by about this, which the inputs may be too weak to do."""
+LEAST_EFFECT = 0.01
+"""Of a state's usual step, for one that the condition does not act on."""
 MOST_ROWS = 4000
+OBSERVER_RATIOS = (0.01, 0.1, 0.3, 1.0, 3.0, 10.0)
+WORTH_SPEED = 1.1
 
 
 class Pinned(NamedTuple):
@@ -60,8 +65,6 @@ class Training(Trajectory, ABC):
         self.noise, self.rows, self.pinned = noise, rows, pinned
         self.window = window_near(self.time_constant)
         """Of the residual test."""
-        self.steps = np.sqrt(np.mean((self.phi @ design.weights) ** 2, axis=0))
-        """By how much each output usually changes in a sample."""
         self.inverse_gram_root = cache(self._inverse_gram_root)
 
     @abstractmethod
@@ -75,6 +78,21 @@ class Training(Trajectory, ABC):
     @abstractmethod
     def forecasts(self, learner: Learner) -> Forecasts:
         """Against the readings, while it learns."""
+
+    @cached_property
+    def hidden_gain(self) -> Array | None:
+        """Of the fastest observer from whose hidden states the model forecasts nearly as well as any."""
+        if not self.design.hidden_states:
+            return None
+        plain = OsElm(forgetting=1.0, covariance=isotropic(self.design.n_features, 1e-12))
+        observers = {r: plain.replace(hidden_gain=self.observer_gain(r)) for r in OBSERVER_RATIOS}
+        errors = {r: self.forecast_error(observer, ("observer", r)) for r, observer in observers.items()}
+        good = (ratio for ratio in observers if errors[ratio] <= WORTH_SPEED * min(errors.values()))
+        return observers[max(good)].hidden_gain
+
+    @cached_property
+    def observed_projection(self) -> Array:
+        return self.projection if self.hidden_gain is None else self.projection_behind(self.hidden_gain)
 
     def residual_means(self, innovations: Array) -> Array:
         """The residual test's statistic. It moves on only with a reading."""
@@ -99,11 +117,12 @@ class Training(Trajectory, ABC):
         )
 
     def weight_spread(self, spread: Array, share: float, overlap: float) -> Covariance:
-        """P of all the weights, output by output, whose effect is this share of that of the condition's
+        """P of all the weights, state by state, whose effect is this share of that of the condition's
         `spread`. Where they would act like the condition, it is `overlap` times as large."""
         phi, effects = _thinned(self.slow_features), _thinned(self.by_condition) * spread
         relaxation = np.abs(np.diag(self._usual_slopes.a.sum(axis=0)))
-        sizes = np.maximum(np.sqrt(np.sum(effects**2, axis=(0, 2))), LEVEL_SHIFT * relaxation) + 1e-15
+        least = np.maximum(LEVEL_SHIFT * relaxation, LEAST_EFFECT * self.steps) + 1e-12
+        sizes = np.maximum(np.sqrt(np.sum(effects**2, axis=(0, 2))), least)
         stacked = np.kron(np.eye(len(sizes)), phi)
         basis, values, _ = np.linalg.svd(
             np.vstack(list((effects / sizes[:, None]).swapaxes(0, 1))), full_matrices=False

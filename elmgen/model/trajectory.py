@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from elmgen.arrays import Array
-from elmgen.model.condition import ConditionedModel
+from elmgen.model.condition import LARGEST_FACTOR, ConditionedModel
 from elmgen.model.discrete import rounded
 from elmgen.model.features import features, regressor, slots
 from elmgen.model.history import History, Motion
@@ -16,6 +16,7 @@ from elmgen.model.jacobians import sample_slopes, term_slopes
 from elmgen.model.parts import Condition, Excitation
 from elmgen.model.requirements import MAX_WINDOW
 from elmgen.model.safeguards import POWER_WINDOWS
+from elmgen.model.scaling import ABSURD
 
 if TYPE_CHECKING:
     from elmgen.model.design import Design
@@ -55,6 +56,8 @@ class Trajectory:
         self.phi, self._by_term = features(design.hidden, x), term_slopes(design, design.weights, x)
         # The median, since a mean would be that of the few rows where dry friction turns round.
         self._usual_slopes = sample_slopes(design, np.median(self._by_term, axis=0))
+        self.steps = np.sqrt(np.mean((self.phi @ design.weights) ** 2, axis=0))
+        """By how much each state usually changes in a sample."""
         self.design = design
         self.time_constant = float(rounded(max(min(self._slowest_pole(), self._correlation_time()), 0.5)))
         self.design = design.replace(condition=self._condition())
@@ -77,7 +80,7 @@ class Trajectory:
             return Excitation(window, threshold, coupling, tuple(ages) if any(ages) else ()), float(share)
 
         by_motion, most = tested(np.vecdot(motion, motion), None, [])
-        pushes = self._usual_slopes.b.sum(axis=0) * Motion(design).gain[:, None]
+        pushes = self._pushes() * Motion(design).gain[:, None]
         for ages in ([0] * n_inputs, dead_times) if n_inputs else ():
             drive = self._high_passed(self._past.inputs[ages, range(n_inputs)].T, window)
             # The data say which outputs follow an input best, but only the model says which way it pushes.
@@ -95,7 +98,7 @@ class Trajectory:
 
     @cached_property
     def by_condition(self) -> Array:
-        """d next / d condition, indexed [row, output, parameter], over the plant's time constant."""
+        """d next / d condition, indexed [row, state, parameter], over the plant's time constant."""
         model, design = ConditionedModel(self.design), self.design
         point = model.at(self._past, design.weights, np.zeros(design.n_conditions))
         return self.smoothed(model.by_condition(self._past, point, self._by_term), self.time_constant)
@@ -103,31 +106,82 @@ class Trajectory:
     @cached_property
     def projection(self) -> Array:
         """From a change of the weights, to the change of condition that moves the outputs most like it."""
-        sizes = np.mean(self.by_condition**2, axis=(0, 2)) + 1e-30
-        gram = np.einsum("koc,kod,o->cd", self.by_condition, self.by_condition, 1 / sizes)
-        cross = np.einsum("kj,koc,o->joc", self.slow_features, self.by_condition, 1 / sizes)
-        ridge = np.diag(1e-4 * np.diag(gram) + 1e-9 * np.trace(gram) + 1e-30)
-        return rounded(np.linalg.solve(gram + ridge, cross.reshape(-1, len(gram)).T).T, 5)
+        return self._projection(self.by_condition)
+
+    def projection_behind(self, hidden_gain: Array) -> Array:
+        """The same where only the outputs' errors teach. A change reaches those through the observer."""
+        (seen, own), n = self._hidden_dynamics(), len(self.design.outputs)
+        effects, error = np.zeros_like(self.by_condition), np.zeros_like(self.by_condition[0, n:])
+        for shown, effect in zip(effects[:, :n], self.by_condition, strict=True):
+            shown[:] = effect[:n] + seen @ error
+            error = np.clip(own @ error + effect[n:] - hidden_gain @ shown, -ABSURD, ABSURD)
+        return self._projection(effects)
+
+    def observer_gain(self, ratio: float) -> Array:
+        """L of the reduced-order observer: the steady-state Kalman gain, if each hidden state's change errs
+        by `ratio` times the share that an output's does."""
+        from scipy.linalg import solve_discrete_are
+
+        (seen, own), n = self._hidden_dynamics(), len(self.design.outputs)
+        seen = seen * [[output.measured] for output in self.design.outputs]
+        noise = np.diag(self.steps[:n] ** 2 + 1e-18)
+        try:
+            doubt = solve_discrete_are(own.T, seen.T, np.diag((ratio * self.steps[n:]) ** 2), noise)
+        except ValueError:  # an unstable state that no output shows
+            return np.zeros_like(seen.T)
+        return rounded(own @ np.linalg.solve(seen @ doubt @ seen.T + noise, seen @ doubt).T, 5)
 
     @staticmethod
     def smoothed(rows: Array, window: float) -> Array:
         return np.asarray(rows[0] + low_passed(rows - rows[0], max(window, 1.0)))
 
+    def _projection(self, effects: Array) -> Array:
+        weighted = effects / (np.mean(effects**2, axis=(0, 2))[:, None] + 1e-30)
+        gram, cross = (
+            np.tensordot(effects, weighted, ((0, 1), (0, 1))),
+            np.tensordot(self.slow_features, weighted, (0, 0)),
+        )
+        ridge = np.diag(1e-4 * np.diag(gram) + 1e-9 * np.trace(gram) + 1e-30)
+        return rounded(np.linalg.solve(gram + ridge, cross.reshape(-1, len(gram)).T).T, 5)
+
+    def _hidden_dynamics(self) -> tuple[Array, Array]:
+        """How the hidden states move the next outputs, and their own next values."""
+        n, a = len(self.design.outputs), self._usual_slopes.a.sum(axis=0)
+        return a[:n, n:], a[n:, n:] + np.eye(len(a) - n)
+
+    def _pushes(self) -> Array:
+        """How each output first answers a step of each input. Through hidden states that takes a while."""
+        a, b = (slopes.sum(axis=0) for slopes in self._usual_slopes)
+        response = b
+        for _ in range(round(self.time_constant) if self.design.hidden_states else 0):
+            response = response + a @ response + b
+        return np.asarray(response[: len(self.design.outputs)])
+
     def _high_passed(self, rows: Array, window: int) -> Array:
         return np.asarray(rows[1:] - self.smoothed(rows, window)[:-1])
 
-    def _slowest_pole(self) -> float:
-        """In samples, and not that of an output which only integrates."""
+    def _poles(self) -> Array:
+        """Not those of the outputs which only integrate."""
         a = self._usual_slopes.a
         companion = np.eye(len(a) * len(a[0]), k=-len(a[0]))
         companion[: len(a[0])] = np.hstack([a[0] + np.eye(len(a[0])), *a[1:]])
         poles = sorted(np.linalg.eigvals(companion), key=lambda pole: abs(pole - 1))
-        radius = max(np.abs(poles[sum(self.design.integrating) :]), default=0.0)
+        return np.array(poles[sum(self.design.integrating) :])
+
+    def _fastest(self) -> float:
+        """The rate moves each pole straight away from 1. This is halfway to where the first is unstable."""
+        leaks = np.array([1 - pole for pole in self._poles() if abs(pole) < 1])
+        return float(rounded(0.5 + np.min(leaks.real / np.abs(leaks) ** 2, initial=LARGEST_FACTOR)))
+
+    def _slowest_pole(self) -> float:
+        """In samples."""
+        radius = np.abs(self._poles()).max(initial=0.0)
         return -1 / float(np.log(max(radius, 1e-9))) if radius < 1 else np.inf
 
     def _correlation_time(self) -> float:
         """No motion forgets faster than its plant does, unless it is driven to."""
-        motion = self._motion - self._motion.mean(axis=0)
+        motion = np.hstack([self._motion, self._past.outputs[0, len(self.design.outputs) :].T])
+        motion -= motion.mean(axis=0)
         size = 1 << (2 * len(motion)).bit_length()
         sums = np.fft.irfft(np.abs(np.fft.rfft(motion, size, axis=0)) ** 2, axis=0)[1 : len(motion)]
         return float(1 + np.argmax(sums <= sums[0] / np.e, axis=0).max())
@@ -136,7 +190,7 @@ class Trajectory:
         a = self._usual_slopes.a
         own = np.diagonal(a, axis1=1, axis2=2)
         carry = own.copy()
-        for o in np.flatnonzero(np.logical_and(self.design.integrating, own.any(axis=0))):
+        for o in np.flatnonzero(self.design.integrating & np.any(own[:, : len(self.design.outputs)], axis=0)):
             carry[1, o] += np.cumsum(own[:, o]).sum() - 1  # a position carries on its whole speed
         carry[0] = 0.0
 
@@ -150,5 +204,9 @@ class Trajectory:
         )
         slopes = reverses * np.sign(together[range(len(partners)), partners]) / width
         return Condition(
-            self.time_constant, tuple(partners.tolist()), rounded(slopes) + 0.0, rounded(carry, 4)
+            self.time_constant,
+            tuple(partners.tolist()),
+            rounded(slopes) + 0.0,
+            rounded(carry, 4),
+            self._fastest() if self.design.hidden_states else None,
         )

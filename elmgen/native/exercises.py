@@ -260,11 +260,16 @@ def _stable_weights(design: Design, rng: Generator) -> Array:
     weights /= regressor_gains(design).max()
     coupling = design.guards.excitation.coupling if design.guards else None
     names = [signal.name for signal in design.inputs]
-    for o, output in enumerate(design.outputs):
+    for o, output in enumerate(design.states):
         for i, term in enumerate(design.regressor):
             if (term.signal, term.lag, term.difference_gain) == (output.name, 1, None):
                 weights[design.n_hidden + i, o] = -0.05
-            elif term.signal in names and term.difference_gain is None and coupling is not None:
+            elif (
+                term.signal in names
+                and not term.difference_gain
+                and coupling is not None
+                and o < len(coupling)
+            ):
                 pull = 0.02 / (regressor_gains(design).max() if design.integrating[o] else 1)
                 weights[design.n_hidden + i, o] += pull * np.sign(coupling[o, names.index(term.signal)])
     return np.asarray(weights)

@@ -111,7 +111,7 @@ class Identifier:
     def condition(self) -> ConditionEstimate:
         """How the plant differs from the design, by what has been learned. Changes nothing."""
         self.design.require("condition")
-        pairs = np.empty((self.design.n_conditions, 2), self.design.real)
+        pairs = np.empty((3 * len(self._u) + len(self._y), 2), self.design.real)
         self._call("condition", self._pointer(pairs))
         return condition_of(self.design, pairs.astype(float))
 
@@ -127,11 +127,8 @@ class Identifier:
 
     def jacobians(self, u: ArrayLike | None = None) -> Jacobians:
         """The slopes of the first row of a forecast with the input u. Changes nothing."""
-        design, (n_inputs, n_outputs) = self.design, self._widths
-        a_shape, b_shape = (
-            (design.output_depth, n_outputs, n_outputs),
-            (design.input_depth, n_outputs, n_inputs),
-        )
+        design, n = self.design, self.design.n_states
+        a_shape, b_shape = (design.output_depth, n, n), (design.input_depth, n, len(design.inputs))
         both = np.empty(prod(a_shape) + prod(b_shape), design.real)
         self._call("jacobians", self._pointer(self._rows.one_input(u)), self._pointer(both))
         a, b = np.split(both.astype(float), [prod(a_shape)])

@@ -55,7 +55,7 @@ def estimate(firmware: Firmware) -> Footprint:
         return Footprint(2000, line + 70, board.stack_margin + 150)
     real, n_inputs, n_outputs = np.dtype(design.real).itemsize, len(design.inputs), len(design.outputs)
     kept, working = design.law.footprint(design)
-    history = design.input_depth * n_inputs + design.output_depth * n_outputs
+    history = design.input_depth * n_inputs + design.output_depth * design.n_states
     state = design.weights.size + kept + history + n_inputs + 8 * n_outputs
     constants = design.weights.size + kept + design.hidden.weights.size + design.n_hidden
     working += (40 + design.n_features) * bool(design.sensors)

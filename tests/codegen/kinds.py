@@ -16,7 +16,7 @@ def with_terms(design, *terms):
     design = design.replace(regressor=terms)
     if design.condition is None:
         return design
-    carry = np.resize(design.condition.carry, (design.output_depth, len(design.outputs)))
+    carry = np.resize(design.condition.carry, (design.output_depth, design.n_states))
     return design.replace(condition=replace(design.condition, carry=carry))
 
 
@@ -48,6 +48,7 @@ FLOATING = [
     static_map(),
     make_design("kalman", 2, 2, 3, 2, differenced=True, name="full"),
     make_design("kalman", 1, 2, 2, 2, small=True, wrap=True, number="float64", name="shaft"),
+    make_design("kalman", 1, 2, 2, hidden_states=2, name="observed"),
 ]
 # The position's own units are so sharp that one count would change their slopes.
 KINDS = [*FLOATING, SHAPES[0], SHAPES[4].replace(hidden=make_design(n_hidden=3, lags=2).hidden)]

@@ -41,4 +41,5 @@ SHAPES = [
     with_learner(fixed("lyapunov", 1, 3, 2, name="gentle", integrating=True), gain=0.05),
     sharpened(fixed("filtered", 2, 4, 13, 2, name="broad", monitor=False), 6),
     with_excitation(with_learner(fixed("oselm", 1, 1, 4, 3, name="late"), alpha=30.0), ages=(2,)),
+    fixed("filtered", 1, 2, 2, name="observed", integrating=True, hidden_states=2),
 ]

@@ -42,7 +42,7 @@ def scaled(constant, factor):
     [
         ("lyapunov", "float32", {"wrap": True}),
         ("oselm", "float64", {"integrating": True, "anneals": False}),
-        ("filtered", "float32", {"soft": True}),
+        ("filtered", "float32", {"soft": True, "hidden_states": 1}),
         ("kalman", "float32", {}),
         ("kalman", "float64", {"small": True, "wrap": True, "soft": True}),
         ("kalman", "fixed", {"wrap": True}),

@@ -49,7 +49,7 @@ def _tuned(design: Design) -> dict[str, object]:
         "room_for": f"{prefix}_FEATURES({{}})".format,
         "few_units": design.hidden.weights.size + 2 * design.n_hidden <= 64,
         "few_weights": design.weights.size <= 24,
-        "few_signals": len(design.outputs) <= 3 and len(design.inputs) <= 3,
+        "few_signals": design.n_states <= 3 and len(design.inputs) <= 3,
     }
 
 

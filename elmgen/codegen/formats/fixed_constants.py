@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from elmgen.model.constants import CONDITIONS, FEATURES, INPUTS, OUTPUTS, Constant
+from elmgen.model.constants import CONDITIONS, FEATURES, INPUTS, OUTPUTS, STATES, Constant
 from elmgen.model.design import Design
 from elmgen.model.fixed import arithmetic, counts, thresholds
 from elmgen.model.fixed.gains import ConstantGain
@@ -48,7 +48,7 @@ def reals(scales: Scales) -> Iterator[Constant]:
     yield Constant("units_per_count", 1 / per_unit, "What a count of each output stands for", OUTPUTS)
     yield Constant("absurd_move", ABSURD * arithmetic.ONE * zooms, "More counts stand for infinity", OUTPUTS)
     unit = 2.0 ** -(scales.weights.bits + 16) / scales.weights.zooms
-    yield Constant("weight_unit", unit, "What a weight's last bit stands for", FEATURES + OUTPUTS)
+    yield Constant("weight_unit", unit, "What a weight's last bit stands for", FEATURES + STATES)
     yield Constant("feature_unit", scales.shrinkages / arithmetic.ONE, "The same for a feature", FEATURES)
 
 
@@ -61,7 +61,8 @@ def _samples(design: Design) -> Iterator[Integers]:
     yield Integers("absurd_count", counts.ABSURD_COUNT, "a larger count stands for infinity")
     yield Integers("fine_count", counts.FINE_COUNT, "up to this, a count has room for a byte after the point")
     yield Integers("longest_travel", counts.LONGEST_TRAVEL, "of a position from its origin")
-    yield table("is_position", design.integrating, "1 if only its changes matter", OUTPUTS)
+    positions = design.integrating + (False,) * len(design.hidden_states)
+    yield table("is_position", positions, "1 if only its changes matter", STATES)
     yield table("measured", [y.measured for y in design.outputs], "0 for an output with no sensor", OUTPUTS)
 
 
@@ -73,7 +74,7 @@ def _network(design: Design, scales: Scales) -> Iterator[Integers]:
     yield Integers("smoothing", scales.smoothing, "the prediction's share in the state's estimate, in Q14")
     yield table("unit_weights", layer.weights, "The hidden layer, a row a unit", ("n_hidden", "n_regressors"))
     yield table("unit_biases", layer.biases, "The hidden units' biases", ("n_hidden",), WIDE)
-    yield table("initial_weights", stored, "The trained weights", FEATURES + OUTPUTS, WIDE)
+    yield table("initial_weights", stored, "The trained weights", FEATURES + STATES, WIDE)
 
 
 def _learner(design: Design, scales: Scales) -> Iterator[Integers]:
@@ -87,6 +88,7 @@ def _learner(design: Design, scales: Scales) -> Iterator[Integers]:
     yield table("dead_zone_width", scales.dead_zone, "The dead zone of each innovation", OUTPUTS)
     yield table("leak", scales.leaks, "1 - a in Q15, where a = exp(A dt)", OUTPUTS)
     yield table("load_gain", load.mantissas, "Of the constant's weight, while IDLE", OUTPUTS)
+    yield table("hidden_gain", scales.hidden_gain, "Their L, in Q16", ("n_hidden_states", "n_outputs"), WIDE)
     if isinstance(gain, ConstantGain):
         n, pairs = design.n_features, (design.n_features + 1) // 2
         yield Integers("n_root", n * (n + 1) // 2, "entries on and above S's diagonal")

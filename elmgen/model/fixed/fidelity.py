@@ -32,14 +32,14 @@ def rounding_notes(design: Design) -> list[str]:
 def rounding_error(design: Design) -> Array:
     """RMS, in each output's unit, over random histories whose differences have their usual size."""
     scales, rng = Scales(design), np.random.default_rng(0)
-    columns, zooms = scales.weights.encoded(design.weights).T.tolist(), ranges.zooms(design)
+    columns, zooms = scales.weights.encoded(design.weights).T.tolist(), ranges.state_zooms(design)
     strides = {term.signal: 0.3 / term.difference_gain for term in design.regressor if term.difference_gain}
     gaps = []
     for _ in range(PROBES):
         inputs, outputs = (
             rng.uniform(-0.5, 0.5, len(signals))
             + rng.uniform(-1, 1, (depth, len(signals))) * [strides.get(s.name, 0.05) for s in signals]
-            for signals, depth in ((design.inputs, design.input_depth), (design.outputs, design.output_depth))
+            for signals, depth in ((design.inputs, design.input_depth), (design.states, design.output_depth))
         )
         exact = (
             outputs[0] + features(design.hidden, regressor(scales.slots, inputs, outputs)) @ design.weights
@@ -50,4 +50,5 @@ def rounding_error(design: Design) -> Array:
             np.array([network.modelled_change(scales, column, phi) for column in columns]) / 2**WIDE_BITS
         )
         gaps.append((y[0] + np.rint(changes * ONE)) / ONE / zooms - exact)
-    return np.asarray(np.sqrt(np.mean(np.square(gaps), axis=0)) * Scaling(design.outputs).half_range)
+    errors = np.sqrt(np.mean(np.square(gaps), axis=0))[: len(design.outputs)]
+    return np.asarray(errors * Scaling(design.outputs).half_range)

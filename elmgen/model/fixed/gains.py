@@ -24,6 +24,8 @@ ENERGY_BITS = 10
 WHITE_BITS = 11
 """Of the whitened features f = S'h."""
 NO_MEMORY = 1 << 15
+HIDDEN_GAIN_BITS = 16
+LARGEST_HIDDEN_GAIN = 1024
 
 
 class GradientGain(NamedTuple):
@@ -71,6 +73,14 @@ def leaks(design: Design) -> list[int]:
     if isinstance(law, LeastSquares) and law.alpha is None:
         return [NO_MEMORY] * len(design.outputs)
     return [min(max(round((1 - a) * 2**15), 1), LARGEST) for a in np.diag(law.decay(design)).tolist()]
+
+
+def hidden_gain(design: Design, zooms: Array) -> list[list[int]]:
+    """L, from the outputs' counts to the hidden states'."""
+    gain = law_of(design).hidden_gain_of(design) / zooms
+    if np.abs(gain).max(initial=0) > LARGEST_HIDDEN_GAIN:
+        raise InputError(f"16 bits cannot carry a hidden_gain of {np.abs(gain).max():.3g}. Use float32.")
+    return [[round(entry * 2**HIDDEN_GAIN_BITS) for entry in row] for row in gain.tolist()]
 
 
 def widest_step(design: Design) -> float:

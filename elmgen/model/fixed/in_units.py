@@ -47,7 +47,7 @@ class FixedReference:
         """Integers leave no tie for a witness to break."""
         model, readings, y_pred = self._model, singles(y), np.empty(len(self.design.outputs))
         samples, status = model.predict(self._counts(u))
-        for o, (sample, channel) in enumerate(zip(samples, self._scales.outputs, strict=True)):
+        for o, (sample, channel) in enumerate(zip(samples, self._scales.outputs, strict=False)):
             if position := self._positions.get(o):
                 position.advance(wrapped(sample.prediction - model.outputs[0][o]))
                 y_pred[o], had_read = position.value(), model.has_read[o]
@@ -87,7 +87,7 @@ class FixedReference:
         phi = features(self._scales, inputs, model.estimate())[0] * self._scales.shrinkages / ONE
         x = phi[design.n_hidden : -1]
         a, b = jacobians.sample_slopes(design, jacobians.term_slopes(design, self.law.weights, x))
-        a[0] += np.eye(len(design.outputs))
+        a[0] += np.eye(design.n_states)
         return jacobians.in_units(design, jacobians.Jacobians(a, b))
 
     def _counts(self, u: ArrayLike) -> list[int]:

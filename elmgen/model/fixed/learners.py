@@ -10,6 +10,7 @@ from elmgen.model.fixed.arithmetic import (
     LARGEST,
     ONE,
     WEIGHT_BITS,
+    clamped,
     dot,
     half,
     reciprocal,
@@ -18,12 +19,14 @@ from elmgen.model.fixed.arithmetic import (
     saturated_weight,
     wrapped,
 )
-from elmgen.model.fixed.gains import NO_MEMORY, ConstantGain, GradientGain
+from elmgen.model.fixed.gains import HIDDEN_GAIN_BITS, NO_MEMORY, ConstantGain, GradientGain
 from elmgen.model.fixed.network import modelled_change
 from elmgen.model.fixed.scales import Scales
 
 DITHER_STRIDE = 40503
 """2^16 over the golden ratio: its multiples spread evenly."""
+LARGEST_STEP, LARGEST_MOVE = 2**14 - 1, 2**29
+"""Of a hidden state's weights, so that no sum overflows."""
 
 
 class Law(ABC):
@@ -47,7 +50,7 @@ class Law(ABC):
         self.columns: list[list[int]] = self.scales.weights.encoded(weights).T.tolist()
 
     def restart(self) -> None:
-        self.observer_error = [0] * len(self.columns)
+        self.observer_error = [0] * len(self.scales.outputs)
         self._zeta = [0] * len(self.scales.reaches)
 
     def predict(self, phi: list[int]) -> list[int]:
@@ -57,7 +60,15 @@ class Law(ABC):
             leak = scales.leaks[0]
             self._zeta = [z + leak * (value - (z >> 15)) for z, value in zip(self._zeta, phi, strict=True)]
             self._h = [z >> 15 for z in self._zeta]
-        return [modelled_change(scales, w, phi) - self.decayed(o) for o, w in enumerate(self.columns)]
+        changes = [modelled_change(scales, w, phi) for w in self.columns]
+        for o in range(len(scales.outputs)):
+            changes[o] -= self.decayed(o)
+        return changes
+
+    def observed(self, values: list[int], rounding: int, most: int) -> list[int]:
+        """L times a value for each output."""
+        rows = self.scales.hidden_gain
+        return [clamped(dot(row, values) + rounding >> HIDDEN_GAIN_BITS, most) for row in rows]
 
     def decayed(self, o: int) -> int:
         """a e"""
@@ -70,9 +81,13 @@ class Law(ABC):
 
     def learn_load(self, errors: list[int], gains: list[int]) -> None:
         mantissas, shift = self.scales.load_gain
-        for column, error, gain, mantissa in zip(self.columns, errors, gains, mantissas, strict=True):
-            move = error * (mantissa * gain >> GAIN_BITS) + half(max(shift, 0))
-            column[-1] = saturated_weight(column[-1] + rescaled(move, shift))
+        moves = [
+            rescaled(error * (mantissa * gain >> GAIN_BITS) + half(max(shift, 0)), shift)
+            for error, gain, mantissa in zip(errors, gains, mantissas, strict=True)
+        ]
+        moves += self.observed(moves, half(HIDDEN_GAIN_BITS), LARGEST_MOVE)
+        for column, move in zip(self.columns, moves, strict=True):
+            column[-1] = saturated_weight(column[-1] + move)
 
     @abstractmethod
     def _update(self, errors: list[int], gains: list[int]) -> None: ...
@@ -84,6 +99,7 @@ class Law(ABC):
     def _move(self, direction: list[int], steps: list[int]) -> None:
         most, shift = 1 << WEIGHT_BITS, self.scales.gain.spare_bits
         dither = self._dither % (1 << shift)
+        steps = steps + self.observed(steps, self._dither * DITHER_STRIDE % 2**16, LARGEST_STEP)
         for column, step in zip(self.columns, steps, strict=True):
             column[:] = [w + (d * step + dither >> shift) for w, d in zip(column, direction, strict=True)]
             if min(column) < -most or max(column) >= most:

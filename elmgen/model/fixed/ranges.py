@@ -16,8 +16,19 @@ MOST_SHRINKAGE = 4.0
 
 
 def zooms(design: Design) -> Array:
-    """For each output. A difference of a position's counts is the regressor itself, with no rounding."""
-    return np.where(design.integrating, np.clip(Motion(design).gain, 1.0, LARGEST_ZOOM), 1.0)
+    """For each output. A difference of a position's counts is the regressor itself, with no rounding.
+
+    Where hidden states carry its speed, the largest step that they can cause is about 1.
+    """
+    gains = Motion(design).gain
+    if design.hidden_states:
+        steps = np.abs(design.weights[:, : len(gains)]).sum(axis=0) + 1 / LARGEST_ZOOM
+        gains = np.where(gains > 1, gains, 2 ** np.floor(-np.log2(steps)))
+    return np.where(design.integrating, np.clip(gains, 1.0, LARGEST_ZOOM), 1.0)
+
+
+def state_zooms(design: Design) -> Array:
+    return np.append(zooms(design), np.ones(len(design.hidden_states)))
 
 
 def reaches(design: Design) -> list[int]:

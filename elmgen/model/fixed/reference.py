@@ -3,9 +3,20 @@
 from dataclasses import dataclass
 
 from elmgen.model.design import Design
-from elmgen.model.fixed.arithmetic import FAR, GAIN_BITS, LIMIT, MISSING, clamped, dead_zone, rounded, wrapped
+from elmgen.model.fixed.arithmetic import (
+    FAR,
+    GAIN_BITS,
+    LIMIT,
+    MISSING,
+    clamped,
+    dead_zone,
+    half,
+    rounded,
+    wrapped,
+)
 from elmgen.model.fixed.detection import AdaptationGain, ChangeTest
-from elmgen.model.fixed.learners import integer_law
+from elmgen.model.fixed.gains import HIDDEN_GAIN_BITS
+from elmgen.model.fixed.learners import LARGEST_MOVE, integer_law
 from elmgen.model.fixed.network import History, advanced, confined, features, modelled_change
 from elmgen.model.fixed.safeguards import ExcitationTest, SpikeTest, StuckTest
 from elmgen.model.fixed.scales import Scales
@@ -17,7 +28,7 @@ FAR_OUT = Status.OUT_OF_LIMITS | Status.WARMING_UP
 
 @dataclass
 class Sample:
-    """One output on its way through a step."""
+    """One state on its way through a step."""
 
     prediction: int
     remainder: int
@@ -44,9 +55,9 @@ class IntegerReference:
     def reset_history(self) -> None:
         design, guards, n = self.design, self.scales.guards, len(self.design.outputs)
         self.inputs: History = [[0] * len(design.inputs)] * design.input_depth
-        self.outputs: History = [[0] * n for _ in range(design.output_depth)]
+        self.outputs: History = [[0] * design.n_states for _ in range(design.output_depth)]
         self._innovations: History = [[0] * n] * design.output_depth
-        self.has_read, self.gaps, self._remainders = [False] * n, [0] * n, [0] * n
+        self.has_read, self.gaps, self._remainders = [False] * n, [0] * n, [0] * design.n_states
         self._has_input, self._wait = False, self._warm_up
         if self._excitation:
             self._excitation.reset_history()
@@ -69,7 +80,7 @@ class IntegerReference:
         samples, status = self.predict(u)
         for o in self.measured:
             status |= self.take_count(o, y[o], samples[o])
-        return [sample.prediction for sample in samples], self.correct(samples, status)
+        return [sample.prediction for sample in samples[: len(y)]], self.correct(samples, status)
 
     def forecast(self, u: History) -> History:
         """The outputs that one more step for each row of u would see. Changes nothing."""
@@ -78,16 +89,21 @@ class IntegerReference:
             inputs = with_inputs(inputs, row)[0]
             phi = features(scales, inputs, outputs)[0]
             changes = [rests[o] + modelled_change(scales, w, phi) for o, w in enumerate(self.law.columns)]
-            y.append(list(map(advanced, outputs[0], changes, scales.outputs)))
-            outputs, rests = [y[-1], *outputs[:-1]], [wrapped(change, 8) for change in changes]
+            newest = list(map(advanced, outputs[0], changes, scales.states))
+            outputs, rests = [newest, *outputs[:-1]], [wrapped(change, 8) for change in changes]
+            y.append(newest[: len(scales.outputs)])
         return y
 
     def estimate(self) -> History:
         """The past outputs from which a forecast starts."""
         smoothing, channels = self.scales.smoothing, self.scales.outputs
         return [
-            [confined(y - rounded(smoothing * e, 14), c) for y, e, c in zip(*rows, channels, strict=True)]
-            for rows in zip(self.outputs, self._innovations, strict=True)
+            [
+                confined(y - rounded(smoothing * e, 14), c)
+                for y, e, c in zip(row, errors, channels, strict=False)
+            ]
+            + row[len(channels) :]
+            for row, errors in zip(self.outputs, self._innovations, strict=True)
         ]
 
     def predict(self, u: list[int]) -> tuple[list[Sample], Status]:
@@ -100,7 +116,7 @@ class IntegerReference:
         ]
         samples = [
             Sample(advanced(last, change, channel), wrapped(change, 8))
-            for last, change, channel in zip(self.outputs[0], changes, self.scales.outputs, strict=True)
+            for last, change, channel in zip(self.outputs[0], changes, self.scales.states, strict=True)
         ]
         return samples, status | FAR_OUT if saturated else status
 
@@ -130,7 +146,8 @@ class IntegerReference:
         sample.informative = not (self._excitation and self._stuck_tests[o].stands_still)
         return status
 
-    def correct(self, samples: list[Sample], status: Status) -> Status:
+    def correct(self, states: list[Sample], status: Status) -> Status:
+        samples, hidden = states[: len(self.gaps)], self._observed(states)
         if Status.WARMING_UP in status:
             self._wait = self._warm_up
         elif self._wait:
@@ -152,10 +169,23 @@ class IntegerReference:
         ]
         self._innovations = [plain, *self._innovations[:-1]]
         newest = [self._follow(o, sample) for o, sample in enumerate(samples)]
-        self.outputs = [newest, *self.outputs[:-1]]
+        self.outputs = [newest + hidden, *self.outputs[:-1]]
         if self._excitation:
             self._excitation.follow(self.inputs, self._motions(), is_warming_up)
         return status | Status.CHANGED if self._change_test and self._change_test.changed else status
+
+    def _observed(self, states: list[Sample]) -> list[int]:
+        """The newest hidden states."""
+        n, newest = len(self.gaps), []
+        missed = [
+            int((256 * s.innovation - s.remainder - self.law.decayed(o)) / (1 + gap)) * s.present
+            for o, (s, gap) in enumerate(zip(states, self.gaps, strict=False))
+        ]
+        for h, correction in enumerate(self.law.observed(missed, half(HIDDEN_GAIN_BITS), LARGEST_MOVE), n):
+            change = states[h].remainder + correction
+            newest.append(advanced(states[h].prediction, change, self.scales.states[h]))
+            self._remainders[h] = wrapped(change, 8)
+        return newest
 
     def _restart(self) -> None:
         self.law.restart()
@@ -192,7 +222,7 @@ class IntegerReference:
     def _motions(self) -> list[int]:
         """Only their offsets from their means matter, so a level need not be taken from rest."""
         rows = self.outputs[0], self.outputs[:2][-1], self.scales.outputs
-        return [wrapped(y - before) if c.wraps else y for y, before, c in zip(*rows, strict=True)]
+        return [wrapped(y - before) if c.wraps else y for y, before, c in zip(*rows, strict=False)]
 
 
 def with_inputs(past: History, u: list[int]) -> tuple[History, Status]:

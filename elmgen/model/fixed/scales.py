@@ -94,9 +94,11 @@ class Scales:
             raise InputError(FLOATING_ONLY)
         law, zooms, demands = gains.law_of(design), ranges.zooms(design), _demands(design)
         self.shrinkages = ranges.shrinkages(design)
-        of_terms, of_weights = self.shrinkages[design.n_hidden : -1], np.outer(self.shrinkages, zooms)
+        of_terms = self.shrinkages[design.n_hidden : -1]
+        of_weights = np.outer(self.shrinkages, ranges.state_zooms(design))
         self.inputs = [_channel(signal) for signal in design.inputs]
         self.outputs = list(map(_channel, design.outputs, zooms.tolist(), design.integrating))
+        self.states = self.outputs + list(map(_channel, design.states[len(design.outputs) :]))
         self.slots = slots(design)
         self.difference_gains = list(map(self._difference_gain, self.slots, of_terms.tolist()))
         self.reaches = ranges.reaches(design)
@@ -116,6 +118,7 @@ class Scales:
         usual = min(thresholds.counts((USUAL_NOISE if demands.noise is None else demands.noise) * zooms, 3))
         self.gain = gains.refined(self.gain, usual * (USUAL_GAIN if law.residual_test else 1.0))
         self.dead_zone = thresholds.counts(law.dead_zone_of(design) * zooms, 0)
+        self.hidden_gain = gains.hidden_gain(design, zooms)
         self.smoothing = round(law.smoothing * 2**14)
         self.guards = thresholds.guards(design, zooms)
         self.residual_test = thresholds.residual_test(law, zooms)
@@ -125,7 +128,7 @@ class Scales:
     def _difference_gain(self, slot: Slot, shrinkage: float) -> Factor | None:
         if slot.difference_gain is None:
             return None
-        gain = factor(slot.difference_gain / (shrinkage if slot.is_input else self.outputs[slot.column].zoom))
+        gain = factor(slot.difference_gain / (shrinkage if slot.is_input else self.states[slot.column].zoom))
         if not 0 <= gain.shift <= 30:
             raise InputError(too_wide(f"a difference with the gain {slot.difference_gain:g}"))
         return gain

@@ -17,6 +17,7 @@ from elmgen.model.jacobians import Jacobians
 from elmgen.model.parts import Number, Part
 from elmgen.model.requirements import check_positive, check_window
 from elmgen.model.safeguards import Witness, leaning
+from elmgen.model.scaling import FAR
 from elmgen.model.status import Status
 
 if TYPE_CHECKING:
@@ -185,7 +186,8 @@ class Estimator(ABC):
     def reset_history(self) -> None:
         design, n_outputs = self.design, len(self.design.outputs)
         self.past = History(
-            np.zeros((design.input_depth, len(design.inputs))), np.zeros((design.output_depth, n_outputs))
+            np.zeros((design.input_depth, len(design.inputs))),
+            np.zeros((design.output_depth, design.n_states)),
         )
         self.gap = np.zeros(n_outputs, int)
         """Samples without a reading since each output's last."""
@@ -206,7 +208,7 @@ class Estimator(ABC):
 
     @abstractmethod
     def advance(self, past: History) -> Array:
-        """The model's next outputs."""
+        """The model's next state."""
 
     @abstractmethod
     def slopes(self, past: History) -> Jacobians: ...
@@ -221,7 +223,9 @@ class Estimator(ABC):
 
     def _follow(self, sample: Sample, newest: Array) -> None:
         """After a gap the past is the model's own, so all of it moves by the correction."""
-        self.past.outputs = pushed(self.past.outputs + (self.gap > 0) * (newest - sample.prediction), newest)
+        past = self.past.outputs.copy()
+        past[:, : len(newest)] += (self.gap > 0) * (newest - sample.prediction)
+        self.past.outputs = pushed(past, np.concatenate([newest, sample.hidden.clip(-FAR, FAR)]))
         self.gap = np.where(sample.present, 0, np.minimum(self.gap + 1, MAX_GAP))
 
     def _test_residuals(self, sample: Sample) -> float:

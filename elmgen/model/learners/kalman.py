@@ -1,4 +1,4 @@
-"""One extended Kalman filter over the model's past outputs, the plant's condition and the output weights.
+"""One extended Kalman filter over the model's past states, the plant's condition and the output weights.
 
 OS-ELM is the Kalman filter for the weights when the state is known. With the state in the filter too,
 sensor noise no longer biases them, and a reading that is missing is a correction that is skipped.
@@ -14,7 +14,7 @@ import numpy as np
 from elmgen.arrays import Array
 from elmgen.errors import InputError
 from elmgen.model import condition
-from elmgen.model.constants import CONDITIONS, OUTPUTS, Constant, Size, triangle
+from elmgen.model.constants import CONDITIONS, OUTPUTS, STATES, Constant, Size, triangle
 from elmgen.model.covariance import from_root
 from elmgen.model.discrete import rounded
 from elmgen.model.learners.base import (
@@ -30,8 +30,9 @@ from elmgen.model.learners.kalman_filter import (
     EXCESS_WINDOWS,
     LEAST_EXCESS,
     MOST_EXCESS,
+    UNKNOWN_VARIANCE,
     KalmanEstimator,
-    count_states,
+    count_past,
 )
 from elmgen.model.learners.least_squares import Filtered
 from elmgen.model.parts import Covariance, Number
@@ -71,13 +72,14 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
     fallback: ClassVar[type[Learner] | None] = Filtered
 
     sensor_noise: Array
+    """For each output, the standard deviation of a reading."""
     state_noise: Array
     start_noise: Array
-    """For each output, the standard deviations of a reading, of the model's step, and of a fresh history."""
+    """For each state, the same of the model's step, and of a fresh history."""
     spread: Array
     """For each condition parameter, the most that its standard deviation grows to."""
     weight_spread: Covariance | None = None
-    """The same for the weights, output by output. The small form has none, and leaves them as they are."""
+    """The same for the weights, state by state. The small form has none, and leaves them as they are."""
     readout: Array | None = None
     """Where the weights may act like the condition: what they learn, times this, adds to it."""
     initial_doubt: float
@@ -93,7 +95,7 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
     """What fixed point runs."""
 
     def size(self, design: Design) -> int:
-        return count_states(design) + design.n_conditions + (design.weights.size if self.weight_spread else 0)
+        return count_past(design) + design.n_conditions + (design.weights.size if self.weight_spread else 0)
 
     def in_format(self, number: Number) -> Learner:
         if number != "fixed":
@@ -108,9 +110,8 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
         require(
             self.size(design) <= MAX_SIZE, f"`kalman` can estimate {MAX_SIZE} values, not {self.size(design)}"
         )
-        lengths = dict.fromkeys(
-            ("sensor_noise", "state_noise", "start_noise", "band_gain"), len(design.outputs)
-        )
+        lengths = dict.fromkeys(("sensor_noise", "band_gain"), len(design.outputs))
+        lengths |= dict.fromkeys(("state_noise", "start_noise"), design.n_states)
         for field, length in (lengths | {"spread": design.n_conditions}).items():
             check_array(field, getattr(self, field), length)
             require(getattr(self, field).min() >= LEAST_NOISE, f"{field} must be at least {LEAST_NOISE:g}")
@@ -148,7 +149,7 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
 
     def sizes(self, design: Design) -> Iterator[Size]:
         n = self.size(design)
-        yield Size("n_states", count_states(design), MAX_SIZE, "past outputs in the filter")
+        yield Size("n_past", count_past(design), MAX_SIZE, "past states in the filter")
         yield Size(
             "n_filter", n, MAX_SIZE, "those, the condition" + " and the weights" * bool(self.weight_spread)
         )
@@ -178,11 +179,13 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
             yield Constant("readout", self.readout, "condition += (weights - trained) readout", shape)
         yield Constant("most_excess", MOST_EXCESS, "so that no variance overflows")
         yield Constant("sensor_variance", self.sensor_noise**2, "R, the variance of a reading", OUTPUTS)
-        yield Constant("state_variance", self.state_noise**2, "Q of each newest output", OUTPUTS)
+        yield Constant("state_variance", self.state_noise**2, "Q of each newest state", STATES)
         yield Constant(
-            "excess_variance", self.excess_variance(), "Added to that as the residual test trips", OUTPUTS
+            "excess_variance", self.excess_variance(design), "Added as the residual test trips", STATES
         )
-        yield Constant("start_variance", self.start_noise**2, "P of each output in a fresh history", OUTPUTS)
+        yield Constant("start_variance", self.start_noise**2, "P of each state in a fresh history", STATES)
+        yield Constant("unknown_variance", UNKNOWN_VARIANCE, "added to that for a state with no sensor")
+        yield Constant("settling", design.warm_up - design.depth, "readings in which those are found")
         yield Constant("band_gain", self.band_gain, "The band over the filter's standard deviation", OUTPUTS)
         yield Constant(
             "initial_condition", self.first_condition(design), "As it had been learned", CONDITIONS
@@ -194,9 +197,10 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
             yield Constant("weights_diagonal", spread.diagonal, "D of the weights' largest P", ("n_weights",))
             yield Constant("weights_upper", spread.unit_upper, "U of that P", ("n_weights_upper",))
 
-    def excess_variance(self) -> Array:
+    def excess_variance(self, design: Design) -> Array:
         assert self.residual_test
-        return self.residual_test.threshold**2 / self.residual_test.window
+        sigmas = _for_all_states(design, self.residual_test.threshold, self.state_noise)
+        return sigmas**2 / self.residual_test.window
 
     def learned(self, design: Design) -> dict[str, int]:
         return {"condition": design.n_conditions}
@@ -205,17 +209,18 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
         return self.replace(initial_condition=learned["condition"])
 
     def operations(self, design: Design) -> int:
-        n, n_states, n_outputs = self.size(design), count_states(design), len(design.outputs)
-        slopes = n_outputs * (
-            2 * design.hidden.weights.size + 3 * design.depth * (len(design.inputs) + n_outputs)
+        n, n_past, n_states = self.size(design), count_past(design), design.n_states
+        slopes = n_states * (
+            2 * design.hidden.weights.size + 3 * design.depth * (len(design.inputs) + n_states)
         )
-        noise = design.n_conditions * (2 * n + (n_states + design.n_conditions) ** 2 // 2)
-        conditions = design.n_conditions * (3 * n_states + 2 * design.n_conditions + 6)
-        return slopes + noise + conditions + n_states**3 + n_outputs * (2 * n * n + 10 * n)
+        noise = design.n_conditions * (2 * n + (n_past + design.n_conditions) ** 2 // 2)
+        conditions = design.n_conditions * (3 * n_past + 2 * design.n_conditions + 6)
+        filtering = (n_states + 3 * len(design.outputs)) * n * n // 2 + 10 * n * n_states
+        return slopes + noise + conditions + n_past**3 + filtering
 
     def footprint(self, design: Design) -> tuple[int, int]:
-        n, history = self.size(design), count_states(design) + design.input_depth * len(design.inputs)
-        working = (len(design.outputs) + 1) * n + count_states(design) ** 2 + history + design.n_features
+        n, history = self.size(design), count_past(design) + design.input_depth * len(design.inputs)
+        working = (design.n_states + 1) * n + count_past(design) ** 2 + history + design.n_features
         return n + triangle(n) + design.n_conditions, working + 2 * design.n_conditions + 14
 
     @classmethod
@@ -229,8 +234,8 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
         assert isinstance(constant_gain, Filtered)
         small = cls(
             sensor_noise=each,
-            state_noise=each,
-            start_noise=each,
+            state_noise=np.full(design.n_states, 0.01),
+            start_noise=np.full(design.n_states, 0.01),
             band_gain=each,
             spread=parameters,
             initial_doubt=1e-4,
@@ -282,10 +287,11 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
         n_outputs = len(training.noise)
 
         def with_noise(sensor: Array, ratio: float) -> Kalman:
+            of_states = _for_all_states(training.design, sensor, training.steps + LEAST_NOISE)
             return cls(
                 sensor_noise=rounded(sensor),
-                state_noise=rounded(np.maximum(ratio * sensor, LEAST_NOISE)),
-                start_noise=rounded(np.hypot(sensor, training.steps)),
+                state_noise=rounded(np.maximum(ratio * of_states, LEAST_NOISE)),
+                start_noise=rounded(np.hypot(of_states, training.steps)),
                 band_gain=np.ones(n_outputs),
                 spread=condition.each(training.design, **SPREADS),
                 initial_doubt=LEAST_DOUBT,
@@ -321,3 +327,11 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
     def with_band(self, training: Training) -> Self:
         errors, sigmas = training.forecasts(self.replace(band_gain=np.ones_like(self.band_gain)))
         return self.replace(band_gain=rounded(np.maximum(training.sigma_of(errors / sigmas), 1e-3)))
+
+
+def _for_all_states(design: Design, of_outputs: Array, sizes: Array) -> Array:
+    """A state with no sensor gets as much beside its size as the measured ones have beside theirs."""
+    measured = np.flatnonzero([output.measured for output in design.outputs])
+    values = sizes * np.mean(of_outputs[measured] / sizes[measured])
+    values[measured] = of_outputs[measured]
+    return np.asarray(values)

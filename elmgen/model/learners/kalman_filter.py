@@ -26,16 +26,18 @@ EXCESS_WINDOWS, EXCESS_ECHO = 8, 3.0
 LEAST_EXCESS = 1e-4
 """Without excitation, a load is learned until that mean has faded to this."""
 MOST_EXCESS = 1e4
+UNKNOWN_VARIANCE = 1 / 3
+"""Of a state with no sensor, at a start: it may be anywhere between its limits."""
 
 
-def count_states(design: Design) -> int:
-    return design.output_depth * len(design.outputs)
+def count_past(design: Design) -> int:
+    return design.output_depth * design.n_states
 
 
 class KalmanEstimator(Estimator):
     """P = S S' with S upper triangular, from QR. The C keeps U D U' by other methods, and D is diag(S)^2.
 
-    The order is the past outputs, newest first, then the condition, then the weights output by output. So
+    The order is the past states, newest first, then the condition, then the weights state by state. So
     whatever is being learned is a leading block, and the rest is considered but left as it is.
     """
 
@@ -46,8 +48,13 @@ class KalmanEstimator(Estimator):
             condition.ConditionedModel(design),
             condition.bounds(design),
         )
-        self._n_states = count_states(design)
-        self._conditions = slice(self._n_states, self._n_states + design.n_conditions)
+        self._n_past = count_past(design)
+        self._conditions = slice(self._n_past, self._n_past + design.n_conditions)
+        self._state_noise = np.eye(self._n_past, design.n_states) * settings.state_noise
+        self._excess_variance = settings.excess_variance(design)
+        unknown = np.diag([not state.measured for state in design.states]) * np.sqrt(UNKNOWN_VARIANCE)
+        fresh = np.diag(np.tile(settings.start_noise, design.output_depth))
+        self._start = triangular(np.hstack([fresh, np.tile(unknown, (design.output_depth, 1))]))
         self.mean_excess = 0.0
         self.parameters = settings.first_condition(design).copy()
         self.root = np.zeros((settings.size(design),) * 2)
@@ -61,33 +68,32 @@ class KalmanEstimator(Estimator):
         self._restart()
 
     def predict(self) -> Sample:
-        design, n_outputs, n_states = self.design, len(self.design.outputs), self._n_states
+        n_outputs, n_states, n_past = len(self.design.outputs), self.design.n_states, self._n_past
         point = self._model.at(self.past, self.weights, self.parameters)
         (a, _), by_condition = self._model.slopes(self.past, point, self.weights, self.parameters)
-        rates = 1 + condition.split(design, self.parameters).rate
+        rates = 1 + self._model.rates(self.parameters)
         by_weights = [np.kron(np.diag(rates), point.phi)] if self._settings.weight_spread else []
         newest = np.hstack([*a, by_condition, *by_weights]) @ self.root
-        moved = np.vstack([newest, self.root[: n_states - n_outputs]])
-        noise = np.zeros(n_states)
-        noise[:n_outputs] = self._settings.state_noise
-        self.root[:n_states, n_states:] = moved[:, n_states:]
-        self.root[:n_states, :n_states] = triangular(np.hstack([moved[:, :n_states], np.diag(noise)]))
-        if not (self._variances(slice(n_outputs)) <= ABSURD).all():
+        moved = np.vstack([newest, self.root[: n_past - n_states]])
+        self.root[:n_past, n_past:] = moved[:, n_past:]
+        self.root[:n_past, :n_past] = triangular(np.hstack([moved[:, :n_past], self._state_noise]))
+        if not (self._variances(slice(n_states)) <= ABSURD).all():
             self._restart()
         variance = self._variances(slice(n_outputs)) + self._settings.sensor_noise**2
-        return Sample(sane(point.next, self.past.outputs[0]), variance)
+        return Sample(sane(point.next, self.past.outputs[0]), variance, n_outputs)
 
     def correct(self, sample: Sample, status: Status, witness: Witness | None) -> None:
-        if Status.WARMING_UP in status:
+        if sample.refills:
             self._follow(sample, sample.reading)
             self._restart()
             return
         self._follow(sample, sample.prediction)
-        learns = self.learning and sample.informative.any() and (sample.informative == sample.present).all()
-        n_learned = len(self.root) if learns else self._n_states
+        informative = Status.WARMING_UP not in status and sample.informative.any()
+        learns = self.learning and informative and (sample.informative == sample.present).all()
+        n_learned = len(self.root) if learns else self._n_past
         if learns and Status.IDLE in status:
-            n_learned = self._n_states + len(self.design.inputs) * (self.mean_excess > LEAST_EXCESS)
-        if np.count_nonzero(sample.informative):
+            n_learned = self._n_past + len(self.design.inputs) * (self.mean_excess > LEAST_EXCESS)
+        if informative:
             excess = np.clip(self._test_residuals(sample) ** 2 - 1, 0.0, MOST_EXCESS)
             self._add_process_noise(n_learned, excess, sample.persistence)
         for o in np.flatnonzero(sample.present).tolist():
@@ -111,10 +117,8 @@ class KalmanEstimator(Estimator):
         for k, row in enumerate(inputs):
             future.past.inputs = pushed(future.past.inputs, sane(row, future.past.inputs[0]))
             sample = future.predict()
-            future.past.outputs, variances[k] = (
-                pushed(future.past.outputs, sample.prediction),
-                sample.variance,
-            )
+            future.past.outputs = pushed(future.past.outputs, np.append(sample.prediction, sample.hidden))
+            variances[k] = sample.variance
         return self._settings.band_gain * np.sqrt(variances)
 
     def condition(self) -> tuple[Array, Array]:
@@ -127,9 +131,8 @@ class KalmanEstimator(Estimator):
         return np.asarray(np.vecdot(self.root[rows], self.root[rows]))
 
     def _restart(self) -> None:
-        self.root[: self._n_states] = 0.0
-        states = np.arange(self._n_states)
-        self.root[states, states] = np.tile(self._settings.start_noise, self.design.output_depth)
+        self.root[: self._n_past] = 0.0
+        self.root[: self._n_past, : self._n_past] = self._start
 
     def _add_process_noise(self, n: int, excess: float, persistence: float) -> None:
         """To the first n values. No variance grows past its spread, so none winds up."""
@@ -139,7 +142,7 @@ class KalmanEstimator(Estimator):
         of_load = min(settings.drift + settings.agility * (excess + EXCESS_ECHO * self.mean_excess), 1.0)
         share, noise = persistence * of_load, np.zeros(first_weight)
         shares = condition.each(self.design, of_load, share, share, share)
-        noise[: len(settings.state_noise)] = excess * settings.excess_variance()
+        noise[: len(settings.state_noise)] = excess * self._excess_variance
         noise[self._conditions] = shares * np.maximum(
             settings.spread**2 - self._variances(self._conditions), 0
         )
@@ -158,7 +161,7 @@ class KalmanEstimator(Estimator):
         direction, total = root @ f, noise + f @ f
         correction = np.zeros(self._conditions.stop + self.weights.size)
         correction[:n] = direction * (sample.reading[o] - self.past.outputs[0, o]) / total
-        self.past.outputs += correction[: self._n_states].reshape(self.past.outputs.shape)
+        self.past.outputs += correction[: self._n_past].reshape(self.past.outputs.shape)
         self.parameters = np.clip(self.parameters + correction[self._conditions], *self._bounds)
         self.weights += correction[self._conditions.stop :].reshape(self.weights.shape[::-1]).T
         self.root[:n, n:] -= np.outer(direction * certainty / total, self.root[o, n:])

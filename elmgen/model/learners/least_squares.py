@@ -208,7 +208,7 @@ class LeastSquaresEstimator(RegressionEstimator):
         f = self.h @ self.root
         r = np.vecdot(f, f)
         direction, step = self.root @ f[..., None], error / (1 + r)
-        self.weights += direction.reshape(-1, len(self.h)).T * step
+        self.weights += self._for_all_states(direction.reshape(-1, len(self.h)) * step[:, None]).T
         self.observer_error = self.observer_error - r * step
         # inv(P) += weight h h'
         share = certainty if self.design.sensors else np.ones(())

@@ -113,5 +113,5 @@ class LyapunovEstimator(RegressionEstimator):
     def _learn(self, error: Array, certainty: Array) -> None:
         energy = self.h @ self.h
         step = self._gain @ np.linalg.solve(self._identity + energy * self._gain, error)
-        self.weights += self.h[:, None] * step
+        self.weights += self.h[:, None] * self._for_all_states(step)
         self.observer_error = self.observer_error - energy * step

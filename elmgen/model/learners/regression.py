@@ -1,6 +1,9 @@
 """What the learners of the output weights alone share. Each regresses behind the paper's observer:
 
 prediction = y[k-1] + weights' phi - a e,    e = the last innovation, less what was learned from it
+
+Hidden states h have Luenberger's reduced-order observer, h += L (y[k] - y[k-1] - weights' phi). Their weights
+move by L times the outputs' weights do, which leaves that observer's poles where they were designed.
 """
 
 from __future__ import annotations
@@ -50,7 +53,7 @@ class Readout(Part, frozen=True):
     """The condition that explains best what the weights have learned."""
 
     projection: Array
-    """Shape (features * outputs, parameters): the condition is (weights - designed weights) times this."""
+    """Shape (features * states, parameters): the condition is (weights - designed weights) times this."""
     sigma: Array
 
 
@@ -59,6 +62,8 @@ class Regression(Learner, frozen=True, kw_only=True):
     """For each output, the part of an innovation that teaches nothing."""
     smoothing: float = 0.0
     """Where a forecast starts: 0 from the readings, 1 from their predictions."""
+    hidden_gain: Array | None = None
+    """L, with a row for each hidden state and a column for each output. By default it is 0."""
     readout: Readout | None = None
     band: Array | None = None
     """The standard deviation of a reading about its forecast, with a row for the leads 1, 2, 4 and so on."""
@@ -74,6 +79,10 @@ class Regression(Learner, frozen=True, kw_only=True):
 
     def dead_zone_of(self, design: Design) -> Array:
         return np.zeros(len(design.outputs)) if self.dead_zone is None else self.dead_zone
+
+    def hidden_gain_of(self, design: Design) -> Array:
+        shape = len(design.hidden_states), len(design.outputs)
+        return np.zeros(shape) if self.hidden_gain is None else self.hidden_gain
 
     def load_gain(self, design: Design) -> Array:
         """Of the constant feature's weight while the plant is not excited. At most critically damped."""
@@ -93,6 +102,7 @@ class Regression(Learner, frozen=True, kw_only=True):
         super().check(design)
         n_outputs = len(design.outputs)
         check_widths("dead_zone", self.dead_zone_of(design), n_outputs)
+        check_array("hidden_gain", self.hidden_gain_of(design), len(design.hidden_states), n_outputs)
         require(0 <= self.smoothing <= 1, "smoothing must be between 0 and 1")
         require(self.readout or self.change_threshold is None, "a change_threshold needs a readout")
         if self.readout:
@@ -129,6 +139,9 @@ class Regression(Learner, frozen=True, kw_only=True):
             "dead_zone_width", self.dead_zone_of(design), "The dead zone of each innovation", OUTPUTS
         )
         yield Constant("pole", np.diag(self.decay(design)), "The observer's a = exp(A dt)", OUTPUTS)
+        if design.hidden_states:
+            shape = ("n_hidden_states", "n_outputs")
+            yield Constant("hidden_gain", self.hidden_gain_of(design), "Their observer's L", shape)
         yield Constant("load_gain", self.load_gain(design), "Of the constant's weight, while IDLE", OUTPUTS)
         if test := self.residual_test:
             yield Constant("excess_scale", 1 / FULL_EXCESS, "1 / the most by which the residual test counts")
@@ -179,16 +192,16 @@ class Regression(Learner, frozen=True, kw_only=True):
 
     def _calibrated(self, training: Training, setting: Setting) -> Self:
         """With all that follows from how the trained model does behind this observer."""
-        key = self.name(), setting["pole"]
-        innovations = training.innovations(self, key)
+        key, observer = (self.name(), setting["pole"]), self.replace(hidden_gain=training.hidden_gain)
+        innovations = training.innovations(observer, key)
         typical, worst = known_rms(innovations), known_peak(innovations)
 
         def forecast_error(smoothing: float) -> float:
-            error = training.forecast_error(self.replace(smoothing=smoothing), (*key, smoothing))
+            error = training.forecast_error(observer.replace(smoothing=smoothing), (*key, smoothing))
             return error * (WORTH_SMOOTHING if smoothing else 1.0)
 
         width = rounded(np.minimum(setting["dead_zone"] * (typical + 1e-12), 1.05 * worst))
-        learner = self.replace(
+        learner = observer.replace(
             dead_zone=width if width.any() else None,
             smoothing=min(SMOOTHINGS, key=forecast_error),
             residual_test=None
@@ -200,7 +213,7 @@ class Regression(Learner, frozen=True, kw_only=True):
         if training.pinned.cold:
             return learner
         each = np.full(training.design.n_conditions, CHANGE_THRESHOLD)
-        return learner.replace(readout=Readout(training.projection, each), change_threshold=each)
+        return learner.replace(readout=Readout(training.observed_projection, each), change_threshold=each)
 
     def with_scatter(self, sigma: Array) -> Self:
         return self.replace(readout=self.readout and Readout(self.readout.projection, sigma))

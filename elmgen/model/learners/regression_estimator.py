@@ -31,10 +31,13 @@ LEAST_EVIDENCE = 0.25
 
 
 class RegressionEstimator(Estimator):
+    observer_error: Array
+
     def __init__(self, design: Design, settings: Regression) -> None:
         super().__init__(design)
         self._settings, self._slots = settings, slots(design)
         self._decay, self._load_gain = settings.decay(design), settings.load_gain(design)
+        self._hidden_gain, self._n_outputs = settings.hidden_gain_of(design), len(design.outputs)
         noise = [sensor.noise for sensor in design.sensors] if design.sensors else 0.0
         self._noise_variance = (noise / Scaling(design.outputs).half_range) ** 2
         self._settling_time = settings.settling(design) if settings.residual_test else 0
@@ -44,7 +47,7 @@ class RegressionEstimator(Estimator):
 
     def reset_history(self) -> None:
         super().reset_history()
-        self.innovations = np.zeros_like(self.past.outputs)
+        self.innovations = np.zeros((self.design.output_depth, self._n_outputs))
         self._restart()
 
     def prime(self) -> None:
@@ -52,11 +55,14 @@ class RegressionEstimator(Estimator):
 
     def predict(self) -> Sample:
         self.h = self._regression_vector(phi := self.features(self.past))
-        change = phi @ self.weights - self._decay @ self.observer_error
+        change = phi @ self.weights
+        change[: self._n_outputs] -= self._decay @ self.observer_error
         prediction = sane(self._base(self.past) + change, self.past.outputs[0])
-        return Sample(prediction, self._noise_variance * (1 + self._leverage()))
+        return Sample(prediction, self._noise_variance * (1 + self._leverage()), self._n_outputs)
 
     def correct(self, sample: Sample, status: Status, witness: Witness | None) -> None:
+        missed = sample.present * (sample.innovation - np.diag(self._decay) * self.observer_error)
+        sample.hidden += self._hidden_gain @ (missed / (1 + self.gap))
         self.observer_error = sample.innovation
         if Status.WARMING_UP in status:
             self._restart()
@@ -73,7 +79,9 @@ class RegressionEstimator(Estimator):
         self._follow(sample, sample.reading - np.diag(self._decay) * handed_over)
 
     def estimate(self) -> History:
-        return History(self.past.inputs, self.past.outputs - self._settings.smoothing * self.innovations)
+        outputs = self.past.outputs.copy()
+        outputs[:, : self._n_outputs] -= self._settings.smoothing * self.innovations
+        return History(self.past.inputs, outputs)
 
     def advance(self, past: History) -> Array:
         return np.asarray(self._base(past) + self.features(past) @ self.weights)
@@ -94,7 +102,7 @@ class RegressionEstimator(Estimator):
         assert self.design.condition
         values = (self.weights - self.design.weights).ravel() @ self._settings.readout.projection
         *of_inputs, rate = split(self.design, values)
-        factors = np.maximum(1 + rate, LEAST_FACTOR)[list(self.design.condition.partners)]
+        factors = np.maximum(1 + rate, LEAST_FACTOR).take(self.design.condition.partners, mode="clip")
         return np.concatenate(
             [*(part / factors for part in of_inputs), rate]
         ), self._settings.readout.sigma**2
@@ -105,6 +113,9 @@ class RegressionEstimator(Estimator):
     @abstractmethod
     def _learn(self, error: Array, certainty: Array) -> None:
         """Moves the weights along h, and takes what that explains out of the observer's error."""
+
+    def _for_all_states(self, step: Array) -> Array:
+        return np.concatenate([step, self._hidden_gain @ step])
 
     def _regression_vector(self, phi: Array) -> Array:
         return phi
@@ -135,7 +146,7 @@ class RegressionEstimator(Estimator):
         # The model's error adds up over a gap.
         error = gain * sample.informative * sample.innovation / (1 + self.gap)
         if is_idle:
-            self.weights[-1] += self._load_gain * error
+            self.weights[-1] += self._for_all_states(self._load_gain * error)
         elif gain > 0:
             width = self._settings.dead_zone_of(self.design) * gain / (1 + self.gap)
             self._learn(dead_zone(error, width), sample.certainty * sample.informative)
