@@ -7,6 +7,7 @@ from tests.needs import ROOT
 LAYERS = [
     "model",
     "data",
+    "diagnostics",
     "codegen",
     "native",
     "identify",

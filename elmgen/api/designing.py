@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from numpy.typing import ArrayLike
 
@@ -31,6 +31,7 @@ def design(
     y: ArrayLike | None = None,
     inputs: Sources | None = None,
     outputs: Sources | None = None,
+    reference: Sources | ArrayLike | None = None,
     time: str | None = None,
     dt: float | None = None,
     noise: float | None = None,
@@ -43,6 +44,7 @@ def design(
     """Design an identifier from a plant, from logs, or from the arrays u and y with their period dt.
 
     `inputs` and `outputs` pick a log's columns, or name the arrays'. `options` are the fields of `Options`.
+    `reference` is the setpoint of data taken under control: a log's column, or an array beside u and y.
     `report` is where to write the HTML report.
     """
     settings = Options(**options)
@@ -60,6 +62,7 @@ def design(
             output_names=as_list(outputs) or None,
             for_design=not settings.static,
             static=settings.static,
+            reference=cast("ArrayLike | None", reference),
         )
     elif u is not None or y is not None:
         raise InputError("give either a source or arrays, not both")
@@ -75,6 +78,7 @@ def design(
             seed=settings.seed,
             bounds=bounds,
             wrap=settings.wrap,
+            reference=_columns(reference),
         )
     outcome = search(dataset, settings, board, keep_number="number" in options)
     if report is not None:
@@ -82,6 +86,13 @@ def design(
 
         write_report(outcome, Path(report))
     return outcome.design
+
+
+def _columns(reference: Any) -> list[str]:
+    keys = [] if reference is None else reference if isinstance(reference, list | tuple) else [reference]
+    if not all(isinstance(key, str | int) for key in keys):
+        raise InputError("with a log, reference names the setpoint's column. An array goes with u and y.")
+    return [str(key) for key in keys]
 
 
 def search(

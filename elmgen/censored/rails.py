@@ -45,12 +45,15 @@ Pilot = Callable[[Dataset, Dataset], PilotFit]
 
 
 def piles(dataset: Dataset, skipped: Collection[int]) -> Iterator[Rail]:
-    """Extremes that a log repeats far more often than the values next to them."""
+    """Extremes that a log repeats far more often than the values next to them, once the plant has moved."""
     if dataset.records[0].truth is not None or dataset.records[0].margins is not None:
         return
-    readings = np.concatenate([record.readings for record in dataset.records])
     for o in (o for o, channel in enumerate(dataset.outputs) if o not in skipped and not channel.wrap):
-        y = readings[~np.isnan(readings[:, o]), o]
+        parts = [r.readings[~np.isnan(r.readings[:, o]), o] for r in dataset.records]
+        # Of the rest before a record's first move, one reading stands for all.
+        y = np.concatenate(
+            [part[max(int(np.argmax(part != part[0])) - 1, 0) :] for part in parts if len(part)]
+        )
         for rail in (Rail(o, "low", float(y.min()), 0.0), Rail(o, "high", float(y.max()), 0.0)):
             depths = np.abs(y - rail.level) / np.ptp(y)
             inside = depths[depths > 1e-9]

@@ -30,6 +30,9 @@ def design(
         _option("--input", metavar="COLUMN", help="A name, a number from 1, or none. Repeatable."),
     ] = None,
     outputs: Annotated[list[str] | None, _option("--output", metavar="COLUMN", help="Repeatable.")] = None,
+    reference: Annotated[
+        list[str] | None, _option(metavar="COLUMN", help="The setpoint of a log taken under control.")
+    ] = None,
     time: Annotated[
         str | None, _option(metavar="COLUMN", help="With its unit if need be, as in t:ms.")
     ] = None,
@@ -152,6 +155,7 @@ def design(
             **_by_name(bounds, _corners, "--bounds takes NAME=LOW:HIGH or NAME=A:B:C:D, all of them columns"),
         },
         wrap=options.wrap,
+        reference=reference or (),
     )
     print(*dataset.notes, sep="\n", file=sys.stderr if as_json else sys.stdout, flush=True)
     with progress_bar() as progress:

@@ -27,12 +27,13 @@ def dataset_from_arrays(
     for_design: bool = True,
     static: bool = False,
     optional: Collection[str] = (),
+    reference: Experiments | None = None,
 ) -> Dataset:
     """One row a sample. A list of arrays is several experiments.
 
     A NaN in u splits the record. One in y is a missing reading, or drops its row from a `static` map.
     With `for_design` off, constant signals and short records are accepted. y may lack the columns of all
-    `optional` outputs.
+    `optional` outputs. `reference` has the setpoints of experiments under control.
     """
     if not 0 < dt < math.inf:
         raise InputError(f"dt is the period in seconds, and must be above 0, not {dt}.")
@@ -43,6 +44,17 @@ def dataset_from_arrays(
     inputs, outputs = _channels(us, input_names, "u"), _channels(ys, output_names, "y")
     if not outputs or len({channel.name for channel in inputs + outputs}) < len(inputs + outputs):
         raise InputError("there must be at least one output, and each signal needs a name of its own.")
+    setpoints: tuple[Channel, ...] = ()
+    if reference is not None:
+        references = _experiments(reference, "reference")
+        if static or not inputs:
+            raise InputError("reference is a controller's setpoint, so it needs u, and no static map.")
+        if (rows_given := [len(a) for a in references]) != y_rows:
+            raise InputError(
+                f"reference has {rows_given} rows and y has {y_rows}. Each needs one row a sample."
+            )
+        setpoints = _channels(references, None, "reference")
+        us = [np.hstack(pair) for pair in zip(us, references, strict=True)]
 
     records = []
     for a, b in zip(us, ys, strict=True):
@@ -56,7 +68,8 @@ def dataset_from_arrays(
     if records:
         missing, t = np.isnan(np.vstack([r.readings for r in records])), np.hstack([r.t for r in records])
         notes += missing_notes([c.name for c in outputs], missing, lambda row: f"index {round(t[row] / dt)}")
-    data = Dataset("arrays", float(dt), inputs, outputs, tuple(records), notes=tuple(notes))
+    data = Dataset("arrays", float(dt), inputs + setpoints, outputs, tuple(records), notes=tuple(notes))
+    data = data.with_references(len(setpoints))
     return fit_for_design(data) if for_design else data
 
 

@@ -1,11 +1,12 @@
 """One or more logs of a plant, as one Dataset."""
 
+import hashlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from elmgen.data.columns import NO_TIME, Choice, Key, choose, choose_again, matching, unused_signals
+from elmgen.data.columns import NO_TIME, Choice, Key, choose, choose_again, matching, require, unused_signals
 from elmgen.data.formats.read import read_table
 from elmgen.data.formats.table import ACTS_LATER, Column, Table, counted
 from elmgen.data.log import Hints, Log
@@ -25,6 +26,7 @@ def logs_to_design_from(
     dt: float | None,
     bounds: Bounds,
     wrap: Mapping[str, float],
+    reference: Sequence[Key],
 ) -> Dataset:
     time, unit = (None, "") if time is None else split_time_option(str(time))
     hints = Hints(dt, unit)
@@ -33,15 +35,18 @@ def logs_to_design_from(
         aside = [
             c for name, columns in bound_columns(table, bounds).items() for c in columns if c.name != name
         ]
-        first = _log(table, choose(table, inputs, outputs, time, aside), time, hints, bounds)
+        setpoints = [require(table, key) for key in reference]
+        choice = choose(table, inputs, outputs, time, [*aside, *setpoints])
+        first = _log(table, _with_setpoints(choice, setpoints), time, hints, bounds)
     u, y, t = _names(first.choice.inputs), _names(first.choice.outputs), first.choice.time
     logs = [first, *(_read_like(path, u, y, t.name if t else time, hints, bounds) for path in paths[1:])]
-    data = _combine(paths, logs, u, y, dt or max(log.period for log in logs), wrap)
+    data = _combine(paths, logs, u, y, dt or max(log.period for log in logs), wrap, len(setpoints))
+    data = replace(data, checksums=tuple(map(_checksum, paths)))
     if isinstance(first, Points):
         return replace(data, time_column=NO_TIME)
     data = fit_for_design(data)
     notes = list(data.notes)
-    if not outputs or (u and not inputs):
+    if not outputs or (choice.inputs and not inputs):
         notes.append("The log itself suggests these columns; --input and --output choose others.")
     if first.counts_rows:
         t = None
@@ -70,6 +75,21 @@ def logs_for_design(
     if not data.records:
         raise InputError(f"{data.source} has no row with all its inputs. {' '.join(data.notes)}")
     return replace(data, time_column=time)
+
+
+def _with_setpoints(choice: Choice, setpoints: list[Column]) -> Choice:
+    if setpoints and not choice.inputs:
+        raise InputError("--reference is a controller's setpoint, so the plant needs an input. Give --input.")
+    names = [column.name for column in (choice.time, *choice.signals, *setpoints) if column]
+    for column in setpoints:
+        if names.count(column.name) > 1:
+            raise InputError(f"{column.name} is chosen twice. --reference is neither an input nor an output.")
+    return replace(choice, inputs=choice.inputs + setpoints)
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager
@@ -107,7 +127,9 @@ def _combine(
     outputs: Sequence[str],
     dt: float,
     wrap: Mapping[str, float],
+    setpoints: int = 0,
 ) -> Dataset:
+    """That many of the last inputs are setpoints."""
     names = [*inputs, *outputs]
     spans = {o: span for name, span in wrap.items() for o in matching(outputs, name)[:1]}
     units = dict.fromkeys(names, "")
@@ -124,7 +146,7 @@ def _combine(
                     )
         rows = counted(len(log), "row")
         period = f"; period {log.period:g} s" if isinstance(log, Log) else ""
-        notes += [f"Read {rows} from {path.name}: {_roles(log.choice, names)}{period}."]
+        notes += [f"Read {rows} from {path.name}: {_roles(log.choice, names, setpoints)}{period}."]
         if unused := unused_signals(log.table, log.choice):
             notes.append(f"Not used: {', '.join(_names(unused[:10]))}{' and more' * (len(unused) > 10)}.")
         notes += log.notes
@@ -137,17 +159,23 @@ def _combine(
         tuple(records),
         input_acts_later=ACTS_LATER in comments,
         notes=tuple(notes),
-    )
+    ).with_references(setpoints)
 
 
-def _roles(choice: Choice, names: Sequence[str]) -> str:
+def _roles(choice: Choice, names: Sequence[str], setpoints: int) -> str:
     """Such as `time t [s]; input u; outputs y1, y2`."""
     shown = [
         f"{c}" if c.name == name else f"{c} (as {name})"
         for c, name in zip(choice.signals, names, strict=True)
     ]
     u, y = shown[: len(choice.inputs)], shown[len(choice.inputs) :]
-    groups = {"time": [str(choice.time)] if choice.time else [], "input": u, "output": y}
+    groups = {
+        "time": [str(choice.time)] if choice.time else [],
+        "input": u[: len(u) - setpoints],
+        "output": y,
+    }
+    if setpoints:
+        groups["setpoint"] = u[-setpoints:]
     return "; ".join(
         f"{role}{'s' * (len(group) > 1)} {', '.join(group)}" if group else f"no {role}"
         for role, group in groups.items()

@@ -38,6 +38,8 @@ class Record:
     """Shape (rows, outputs, 4): each reading's trapezoid less the reading, where the log has its bounds."""
     missing: Mask | None = None
     """Shaped like y, and true where y is an estimate and no reading. None if all are readings."""
+    reference: Array | None = None
+    """Shape (rows, setpoints), where the log was taken under control. The model never sees it."""
 
     @property
     def readings(self) -> Array:
@@ -53,9 +55,11 @@ class Record:
         return len(self.t)
 
     def __getitem__(self, rows: slice) -> "Record":
-        truth, margins = (None if values is None else values[rows] for values in (self.truth, self.margins))
+        truth, margins, reference = (
+            None if values is None else values[rows] for values in (self.truth, self.margins, self.reference)
+        )
         missing = self.missing[rows] if self.missing is not None and self.missing[rows].any() else None
-        return Record(self.t[rows], self.u[rows], self.y[rows], truth, margins, missing)
+        return Record(self.t[rows], self.u[rows], self.y[rows], truth, margins, missing, reference)
 
 
 @dataclass(frozen=True)
@@ -75,3 +79,14 @@ class Dataset:
     """It is known that u[k] cannot act on y[k], so the direct term is never offered."""
     notes: tuple[str, ...] = ()
     """What was read, changed and dropped, in sentences for the user."""
+    checksums: tuple[str, ...] = ()
+    """SHA-256 of each file that was read."""
+
+    def with_references(self, count: int) -> "Dataset":
+        """With its last inputs as setpoints. They are read as inputs, because they too are held values."""
+        if not count:
+            return self
+        records = (
+            replace(r, u=r.u[:, :-count].copy(), reference=r.u[:, -count:].copy()) for r in self.records
+        )
+        return replace(self, inputs=self.inputs[:-count], records=tuple(records))

@@ -36,15 +36,20 @@ def load_dataset(
     seed: int = 0,
     bounds: Bounds | None = None,
     wrap: Mapping[str, float] | None = None,
+    reference: Sequence[Key] = (),
 ) -> Dataset:
     """Data to design from: one simulated plant, or logs, each an experiment of its own.
 
     With `time="none"` the rows of the logs are the points of a static map. `wrap` has the span of each output
-    that rolls over, which resampling needs to know.
+    that rolls over, which resampling needs to know. `reference` has the setpoints of logs under control.
     """
     if plant := _plant_in(sources):
         _refuse(
-            {"--static": time == NO_TIME or None, "--spread or --bounds": bounds or None},
+            {
+                "--static": time == NO_TIME or None,
+                "--spread or --bounds": bounds or None,
+                "--reference": reference or None,
+            },
             "logs, not to plants",
         )
         given = {"--input": inputs or None, "--output": outputs or None, "--time": time, "--dt": dt}
@@ -53,7 +58,11 @@ def load_dataset(
     _refuse({"--noise": noise, "--samples": samples}, "plants, not to logs. Leave it out")
     if dt is not None and not 0 < dt < math.inf:
         raise InputError(f"--dt is the period in seconds, and must be above 0, not {dt:g}.")
-    return logs_to_design_from(_log_paths(sources), inputs, outputs, time, dt, bounds or {}, wrap or {})
+    if time == NO_TIME:
+        _refuse({"--reference": reference or None}, "logs in time, not to a static map")
+    return logs_to_design_from(
+        _log_paths(sources), inputs, outputs, time, dt, bounds or {}, wrap or {}, reference
+    )
 
 
 def data_for(

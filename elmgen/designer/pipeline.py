@@ -13,6 +13,7 @@ from elmgen.censored.static import MapOutcome, find_map
 from elmgen.data.columns import NO_TIME
 from elmgen.data.record import Dataset
 from elmgen.designer.preparation import prepared
+from elmgen.designer.provenance import with_provenance
 from elmgen.designer.remarks import remarks
 from elmgen.designer.scores import all_scores, error_bound, frozen_score
 from elmgen.errors import CheckError
@@ -54,9 +55,12 @@ Outcome = PlantOutcome | MapOutcome
 
 def find_design(dataset: Dataset, options: Options, progress: Progress = no_progress) -> Outcome:
     """Ctrl-C cuts the search short, and the best so far is completed."""
+    outcome: Outcome
     if options.static or dataset.time_column == NO_TIME:
-        return on_one_thread(partial(find_map, dataset, replace(options, static=True), progress))
-    return on_one_thread(partial(_find, prepared(dataset, options), options, progress))
+        outcome = on_one_thread(partial(find_map, dataset, replace(options, static=True), progress))
+    else:
+        outcome = on_one_thread(lambda: _find(prepared(dataset, options), options, progress))
+    return replace(outcome, design=with_provenance(outcome.design, dataset))
 
 
 def _find(dataset: Dataset, options: Options, progress: Progress) -> PlantOutcome:

@@ -8,7 +8,8 @@ import numpy as np
 from elmgen.arrays import Array
 from elmgen.data.record import Dataset, Record
 from elmgen.data.wrapping import ROUNDING, roll_over, shortest, unwrapped
-from elmgen.designer.glitches import without_glitches
+from elmgen.diagnostics.dropouts import without_dropouts
+from elmgen.diagnostics.feedback import check_informative
 from elmgen.errors import InputError
 from elmgen.identify.limits import by_output
 from elmgen.identify.options import Options
@@ -18,11 +19,16 @@ LEVELS_A_MOVE = 10
 
 
 def prepared(dataset: Dataset, options: Options) -> Dataset:
-    """With outputs that roll over unwrapped, and then without glitches."""
+    """With outputs that roll over unwrapped, and dropouts missing. Or refused, if it hides the plant."""
     for o, span in by_output(dataset, options.wrap, "--wrap").items():
         _check_wrap(dataset, options, o, span)
         dataset = _unwrapped(dataset, options, o, float(span))
-    return without_glitches(dataset)
+    cleaned = without_dropouts(dataset)
+    if options.delay != 0:
+        # A controller may have seen the dropouts, or only the logger.
+        for readings in (dataset,) if cleaned is dataset else (dataset, cleaned):
+            check_informative(readings, acts_later=options.delay is not None)
+    return cleaned
 
 
 def _check_wrap(dataset: Dataset, options: Options, o: int, span: float) -> None:

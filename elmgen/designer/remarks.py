@@ -6,18 +6,14 @@ import numpy as np
 
 from elmgen.adaptation.selection import Selection
 from elmgen.identify.options import Options
-from elmgen.identify.samples import rows_of
 from elmgen.identify.study import Study
 
-FEW_MOVES = 8
 SLOW = 0.5
 
 
 def remarks(study: Study, chosen: Selection, options: Options, interrupted: bool) -> tuple[str, ...]:
     design, result = chosen.design, chosen.finish
     integrating = [output.name for output in compress(design.outputs, design.integrating)]
-    moves = (np.abs(np.diff(study.samples.u[rows_of(study.whole), :-1], axis=0)) > 0).sum(axis=0)
-    dull = [signal.name for signal, count in zip(design.inputs, moves, strict=True) if count < FEW_MOVES]
     said = {
         "The search was interrupted: this is the best that it had found.": interrupted,
         "Linear ARX is as good as any network here, so the model is linear.": (
@@ -29,7 +25,6 @@ def remarks(study: Study, chosen: Selection, options: Options, interrupted: bool
         f"The model integrates {', '.join(integrating)}, so a long free run will wander off.": bool(
             integrating
         ),
-        f"The data have under {FEW_MOVES} changes of {', '.join(dull)}: trust only those values.": bool(dull),
         "A cold `lyapunov` design is a tracker: it was tuned on tracking error, which does not show that it "
         "has learned the plant.": options.cold and design.learner.only_tracks_from_cold,
         f"It adapts slowly: after a 20% change of gain, one pass over these data removes "

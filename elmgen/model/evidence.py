@@ -31,6 +31,12 @@ class Evidence(Part, frozen=True):
     notes: tuple[str, ...]
     at_rest: bool = False
     """The held-out rows hardly move, so the scores say little."""
+    cautions: tuple[str, ...] = ()
+    """Why the scores may not hold on other data, in sentences that the verdict ends with."""
+    version: str = ""
+    """Of the elmgen that made the design."""
+    checksums: tuple[str, ...] = ()
+    """SHA-256 of each log, or of the values of other data."""
 
     def score(self, model: str) -> Score:
         return next(score for score in self.scores if score.model == model)

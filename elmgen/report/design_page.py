@@ -20,7 +20,9 @@ def write_report(outcome: Outcome, path: Path) -> None:
         Section("What was read", points=outcome.data_notes),
     ]
     title = f"{design.name}: a model of {evidence.source}"
-    write_page(path, title, wording.verdict(design), sections, wording.is_poor(design))
+    write_page(
+        path, title, wording.verdict(design), sections, wording.is_poor(design) or bool(evidence.cautions)
+    )
 
 
 def _of_a_map(outcome: MapOutcome, scores: Section) -> list[Section]:

@@ -12,6 +12,10 @@ POOR = 0.5
 
 
 def verdict(design: Design) -> str:
+    return " ".join([_accuracy(design), *evidence_of(design).cautions])
+
+
+def _accuracy(design: Design) -> str:
     evidence, (ours, linear, repeat) = evidence_of(design), _rivals(design)
     if ours is None or repeat is None:
         return "Frozen, this model blows up on held-out data: use it to track, and not to forecast."
