@@ -56,6 +56,7 @@ def _samples(design: Design) -> Iterator[Constant]:
     yield Constant("warm_up", design.warm_up, "readings that refill the history")
     yield Constant("limit", scaling.LIMIT, "the limits, scaled, with room for rounding")
     yield Constant("far", scaling.FAR, "a larger scaled value pauses learning")
+    yield Constant("hidden_reach", scaling.HIDDEN_REACH, "where hidden states saturate")
     yield Constant("absurd", scaling.ABSURD, "a larger one counts as infinite")
     yield Constant(
         "epsilon", float(np.finfo(design.real).eps), "the most by which two values together are rounded"

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 LIMIT = 1.001
 FAR = 2.01
 """Past this, a sample would teach the model about a region that it was not designed for."""
+HIDDEN_REACH = 16.0
+"""Hidden states saturate here, so that no upset takes them further than readings can soon bring them back."""
 ABSURD = 1.01e6
 """Past this, a sample counts as infinite."""
 

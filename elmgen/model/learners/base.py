@@ -17,7 +17,7 @@ from elmgen.model.jacobians import Jacobians
 from elmgen.model.parts import Number, Part
 from elmgen.model.requirements import check_positive, check_window
 from elmgen.model.safeguards import Witness, leaning
-from elmgen.model.scaling import FAR
+from elmgen.model.scaling import HIDDEN_REACH
 from elmgen.model.status import Status
 
 if TYPE_CHECKING:
@@ -225,7 +225,9 @@ class Estimator(ABC):
         """After a gap the past is the model's own, so all of it moves by the correction."""
         past = self.past.outputs.copy()
         past[:, : len(newest)] += (self.gap > 0) * (newest - sample.prediction)
-        self.past.outputs = pushed(past, np.concatenate([newest, sample.hidden.clip(-FAR, FAR)]))
+        self.past.outputs = pushed(
+            past, np.concatenate([newest, sample.hidden.clip(-HIDDEN_REACH, HIDDEN_REACH)])
+        )
         self.gap = np.where(sample.present, 0, np.minimum(self.gap + 1, MAX_GAP))
 
     def _test_residuals(self, sample: Sample) -> float:
