@@ -5,7 +5,6 @@ Within one row, a controller's answer to y[k] and a plant's direct answer to u[k
 """
 
 import numpy as np
-from scipy.signal import detrend
 
 from elmgen.arrays import Array
 from elmgen.data.record import Dataset
@@ -93,7 +92,7 @@ def _explained_input(dataset: Dataset, acts_later: bool) -> str | None:
 
     def stacked(signals: list[Array], lag: int = 0) -> Array:
         """The setpoint and the integrator's start give each record a line of its own."""
-        parts = [detrend(signal[LAW_LAGS - lag : len(signal) - lag], axis=0) for signal in signals]
+        parts = [_detrended(signal[LAW_LAGS - lag : len(signal) - lag]) for signal in signals]
         return np.vstack(parts)[rows]
 
     u = stacked([record.u for record in records])
@@ -108,3 +107,9 @@ def _explained_input(dataset: Dataset, acts_later: bool) -> str | None:
         if left < min(moves[i], rms(left_over(own, u[:, i]))) and (acts_later or left < rms(by_pd[:, i])):
             return channel.name
     return None
+
+
+def _detrended(values: Array) -> Array:
+    """Importing SciPy's would take a second."""
+    centred, t = values - values.mean(axis=0), np.linspace(-1, 1, len(values))
+    return np.asarray(centred - np.outer(t, t @ centred / (t @ t)))

@@ -1,12 +1,20 @@
 """The report that stands beside a design."""
 
+from collections.abc import Iterator
+from copy import copy
 from pathlib import Path
 
+from elmgen.adaptation.replay import Replay, last_rows
 from elmgen.censored.static import MapOutcome
 from elmgen.designer.pipeline import Outcome, PlantOutcome
+from elmgen.native.identifier import Identifier
+from elmgen.native.kernel import Kernel
 from elmgen.report import design_plots, wording
+from elmgen.report.dynamics import Dynamics, spectra
 from elmgen.report.map_plot import points_and_map
 from elmgen.report.page import Section, write_page
+from elmgen.report.recovery import Recoveries
+from elmgen.report.responses import Probe
 
 
 def write_report(outcome: Outcome, path: Path) -> None:
@@ -15,6 +23,7 @@ def write_report(outcome: Outcome, path: Path) -> None:
     scores = Section("Scores", wording.table_key(design), headings=headings, rows=rows)
     sections = [
         Section(points=evidence.notes),
+        Section("Sign-off", rows=list(wording.sign_off(design).items())),
         *(_of_a_map(outcome, scores) if isinstance(outcome, MapOutcome) else _of_a_plant(outcome, scores)),
         Section("The design", rows=list(wording.facts(design).items())),
         Section("What was read", points=outcome.data_notes),
@@ -39,6 +48,7 @@ def _of_a_plant(outcome: PlantOutcome, scores: Section) -> list[Section]:
             figure=held_out.free_run(),
         ),
         scores,
+        *_behaviour(outcome),
         Section(
             "Error by horizon",
             "RMS error over forecasts of each length, frozen.",
@@ -61,3 +71,19 @@ def _of_a_plant(outcome: PlantOutcome, scores: Section) -> list[Section]:
             figure=design_plots.candidates(outcome),
         ),
     ]
+
+
+def _behaviour(outcome: PlantOutcome) -> Iterator[Section]:
+    """Of the design that ships. A cold one has first learned from the log."""
+    design, study = outcome.design, outcome.study
+    # Small signals would be lost in fixed point's rounding, but recovery must be by its own learner.
+    floating = design.replace(number=design.real)
+    replay = Replay(study, last_rows(study.whole, design_plots.ROWS), floating)
+    model = Kernel(floating)
+    shipped = Identifier(design) if design.number == "fixed" else copy(model)
+    if not design.weights.any():
+        for each in (model, shipped):
+            replay.one_step(each, learning=True)
+    probe = Probe(model, [(stretch.u, stretch.y) for stretch in replay.stretches])
+    yield from Dynamics(probe).sections() if design.inputs else [spectra(probe)]
+    yield Recoveries(study, shipped, wording.evidence_of(design).horizon).section()

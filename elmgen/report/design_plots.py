@@ -11,7 +11,18 @@ from elmgen.identify.statistics import rms
 from elmgen.model.scaling import Scaling
 from elmgen.model.sensors import within_rails
 from elmgen.native.kernel import Kernel
-from elmgen.report.plots import ALERT, BASELINE, MEASURED, MODEL, label, new_figure, outline, style_of
+from elmgen.report.plots import (
+    ALERT,
+    BASELINE,
+    MEASURED,
+    MODEL,
+    label,
+    legend_above,
+    log_axis,
+    outline,
+    panels,
+    style_of,
+)
 
 SHOWN = 4
 """Outputs, or inputs, at most."""
@@ -42,7 +53,7 @@ class HeldOut:
         readings = self._study.samples.readings[self._rows]
         measured = within_rails(self._design, self._scaling.unscale(readings.clip(-2, 2)))
         forecast = self._scaling.unscale(ours.clip(-2, 2))
-        figure, axes = new_figure(2 * len(self._outputs))
+        figure, axes = panels(2 * len(self._outputs), height=1.4)
         for o, output in enumerate(self._outputs):
             above, below = axes[2 * o : 2 * o + 2]
             style = style_of(readings[:, o])
@@ -53,8 +64,8 @@ class HeldOut:
                 gap = np.clip(self._errors(found)[:, o], -2, 2) * output.half_range
                 below.plot(*outline(t, gap), style, color=color, linewidth=0.8, markersize=3, label=name)
             below.set_ylabel(label("error", output.unit))
-        for plot in axes[:2]:
-            plot.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderpad=0)
+        handles = [*axes[0].lines, axes[1].lines[0]]
+        figure.legend(handles=handles, loc="upper right", ncols=3, frameon=False, borderaxespad=0)
         axes[-1].set_xlabel("time into the held-out rows [s]")
         return figure
 
@@ -65,14 +76,15 @@ class HeldOut:
             ("linear ARX", BASELINE): [self._linear_replay.free_run(self._linear, h) for h in horizons],
             ("model", MODEL): [self._replay.free_run(self._model, h) for h in horizons],
         }
-        figure, axes = new_figure(1, len(self._outputs))
+        figure, axes = panels(1, len(self._outputs))
         for (name, color), errors in curves.items():
             sizes = np.clip([rms(error) for error in errors], 1e-9, 10) * self._scaling.half_range
             for plot, column in zip(axes, sizes.T, strict=False):
-                plot.loglog(horizons, column, ".-", color=color, label=name)
+                plot.plot(horizons, column, ".-", color=color, label=name)
         for plot, output in zip(axes, self._outputs, strict=True):
             plot.set(xlabel="samples ahead", ylabel=label(output.name, output.unit))
-        figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=3, frameon=False)
+            log_axis(plot, "x", "y")
+        legend_above(figure, axes[0])
         return figure
 
     def residuals(self) -> Figure:
@@ -81,7 +93,7 @@ class HeldOut:
         read = [
             (e, output) for e, output in zip(errors.T, self._design.outputs, strict=True) if output.measured
         ]
-        figure, axes = new_figure(len(read[:SHOWN]), columns := 2 if inputs else 1)
+        figure, axes = panels(len(read[:SHOWN]), columns := 2 if inputs else 1)
         for row, (error, output) in enumerate(read[:SHOWN]):
             plots = axes[row * columns : (row + 1) * columns]
             plot, band = plots[0], 2.58 / np.sqrt(np.isfinite(error).sum().clip(1))
@@ -92,10 +104,11 @@ class HeldOut:
                 plot.plot(
                     lags, _correlation(error, u, lags.tolist()), ".-", label=label(f"with past {signal.name}")
                 )
-                plot.legend(frameon=False)
             for plot in plots:
                 plot.axhspan(-band, band, color=MEASURED, alpha=0.2, linewidth=0)
-        axes[-1].set_xlabel("lag [samples]")
+        for plot in axes[-columns:]:
+            plot.set_xlabel("lag [samples]")
+        legend_above(figure, axes[-1])
         return figure
 
     def _forecast(self, replay: Replay, model: Kernel) -> Array:
@@ -120,7 +133,7 @@ def coverage(outcome: PlantOutcome) -> Figure:
     everything = zip(design.outputs + design.inputs, scaled.T, strict=True)
     values = {s.name: column * s.half_range + s.center for s, column in everything}
     count = len(signals) + (len(signals) > 1)
-    figure, axes = new_figure(-(-count // 3), min(count, 3), share_x=False)
+    figure, axes = panels(-(-count // 3), min(count, 3), share_x=False)
     for plot, signal in zip(axes, signals, strict=False):
         plot.hist(
             values[signal.name], 50, range=(signal.low, signal.high), color=MODEL, histtype="stepfilled"
@@ -131,7 +144,7 @@ def coverage(outcome: PlantOutcome) -> Figure:
         extent = (across.low, across.high), (up.low, up.high)
         pairs = np.array([values[across.name], values[up.name]])
         x, y = pairs[:, ~np.isnan(pairs).any(axis=0)]
-        axes[count - 1].hist2d(x, y, bins=30, range=extent, cmin=1, cmap="viridis_r")
+        axes[count - 1].hist2d(x, y, bins=30, range=extent, cmin=1, cmap="viridis_r", rasterized=True)
         axes[count - 1].set(xlabel=label(across.name, across.unit), ylabel=label(up.name, up.unit))
     for plot in axes[count:]:
         plot.set_visible(False)
@@ -139,17 +152,16 @@ def coverage(outcome: PlantOutcome) -> Figure:
 
 
 def candidates(outcome: PlantOutcome) -> Figure:
-    figure, (plot,) = new_figure(1)
+    figure, (plot,) = panels(1)
     for route, color in ROUTES.items():
         found = [c for c in outcome.candidates if c.route == route and c.error < 3]
         if found:
             name = "grown" if route == "random" and found[0].network.gaussian else route
-            plot.loglog(
-                [c.network.cost for c in found], [c.error for c in found], ".", color=color, label=name
-            )
+            plot.plot([c.network.cost for c in found], [c.error for c in found], ".", color=color, label=name)
     plot.axvline(outcome.cost, color=ALERT, linewidth=1, label="the design's cost")
     plot.set(xlabel="multiplications a prediction", ylabel="free-run error\n/ half range")
-    figure.legend(loc="outside upper right", ncols=4, frameon=False)
+    log_axis(plot, "x", "y")
+    legend_above(figure, plot)
     return figure
 
 

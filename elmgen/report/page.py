@@ -2,11 +2,13 @@
 
 import base64
 import io
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from elmgen.files import shipped, write_text
@@ -36,6 +38,9 @@ def write_page(
 
 
 def _embedded(figure: Figure) -> str:
+    """Text is left to the browser, which has more glyphs than matplotlib."""
     picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=120)
-    return "data:image/png;base64," + base64.b64encode(picture.getvalue()).decode()
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "elmgen"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(picture, format="svg", metadata={"Date": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(picture.getvalue()).decode()

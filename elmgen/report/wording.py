@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from elmgen.model.design import Design
 from elmgen.model.evidence import CONSTANT, LAST_SAMPLE, LINEAR, PLANE, TRAINED, Errors, Evidence
+from elmgen.model.learners import Lyapunov
 from elmgen.model.parts import GaussianLayer
 from elmgen.report.thresholds import what_raises_changed
 
@@ -48,11 +49,12 @@ def facts(design: Design) -> dict[str, str]:
     evidence = evidence_of(design)
     signals = design.inputs + design.outputs
     sensors = zip(design.outputs, design.sensors or (), strict=False)
-    bound = evidence.error_bound
+    bound = evidence.error_bound if design.law.name() == Lyapunov.name() else None
     rows = {
         "Learner": _learner(design),
         "CHANGED": what_raises_changed(design),
         "Hidden units": f"{design.n_hidden}{' Gaussians' * isinstance(design.hidden, GaussianLayer)}",
+        "Hidden states": str(len(design.hidden_states) or ""),
         "Regressor": ", ".join(map(str, design.regressor)),
         "Limits": "; ".join(f"{s.name} {s.low:.12g} to {s.high:.12g} {s.unit}".strip() for s in signals),
         "Sensors": "; ".join(f"{output.name}: {sensor}" for output, sensor in sensors),
@@ -63,6 +65,20 @@ def facts(design: Design) -> dict[str, str]:
         "Error bound": ""
         if bound is None
         else f"{bound:g} of the half range, for `lyapunov` (Janakiraman and Assanis's Gamma)",
+    }
+    return {name: text for name, text in rows.items() if text}
+
+
+def sign_off(design: Design) -> dict[str, str]:
+    """What ties a report to the C, to the tool and to the data."""
+    evidence = evidence_of(design)
+    rows = {
+        "Design hash": f"0x{design.hash:08X}",
+        "elmgen": evidence.version,
+        "Data": evidence.source,
+        "SHA-256": "\n".join(evidence.checksums),
+        "Period": "" if design.static else f"{design.dt:g} s",
+        "Seed": str(evidence.seed),
     }
     return {name: text for name, text in rows.items() if text}
 

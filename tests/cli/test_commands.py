@@ -5,6 +5,9 @@ import re
 import shutil
 import subprocess
 import sys
+from base64 import b64decode
+from hashlib import sha256
+from xml.etree import ElementTree
 
 import msgspec
 import numpy as np
@@ -20,7 +23,7 @@ def test_design_prints_what_it_read_and_each_learner_beside_the_baselines(worksh
     assert "Read 500 rows from log.csv" in printed
     for model in ("kalman", "lyapunov", "oselm", "filtered", "linear ARX", "repeat last sample"):
         assert re.search(rf"{model}( \*)? +[\d.e-]+ +[\d.e-]+", printed)
-    assert "Error bound" in printed
+    assert ("Error bound" in printed) == ("lyapunov *" in printed)
     assert "<b>[red]speed" in printed
 
 
@@ -32,10 +35,20 @@ def test_the_summary_and_the_report_say_what_raises_changed(workshop):
         assert f"load worth {load:.3g} of drive" in words
 
 
+def test_the_report_ties_the_design_to_its_data_and_to_elmgen(workshop):
+    page = (workshop.folder / "my motor.html").read_text()
+    assert f"0x{elmgen.load(workshop.folder / DESIGN).hash:08X}" in page
+    assert sha256((workshop.folder / "log.csv").read_bytes()).hexdigest() in page
+    assert f"<td>{elmgen.__version__}</td>" in page
+
+
 def test_the_report_is_self_contained_and_names_stay_text(workshop):
     page = (workshop.folder / "my motor.html").read_text()
     assert page.index("On held-out data") < page.index("<img")
-    assert [source[:5] for source in re.findall(r'(?:src|href)="([^"]*)', page)] == ["data:"] * 5
+    assert [source[:5] for source in re.findall(r'src="([^"]*)', page)] == ["data:"] * 9
+    assert re.findall(r'href="([^"]*)', page) == [f"#{name}" for name in re.findall(r' id="([^"]*)', page)]
+    for picture in re.findall(r'base64,([^"]*)', page):
+        assert not list(ElementTree.fromstring(b64decode(picture)).iterfind(".//{*}b"))
     assert "&lt;b&gt;" in page
     assert "<b>" not in page
 

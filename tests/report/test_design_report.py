@@ -1,5 +1,6 @@
 """What the report shows of a `kalman` design, made from a log that has one reading in five."""
 
+import msgspec
 import numpy as np
 import pytest
 from joblib import parallel_config
@@ -7,7 +8,10 @@ from joblib import parallel_config
 from elmgen.data.sources import dataset_from_arrays
 from elmgen.designer.pipeline import find_design
 from elmgen.identify.options import Options
+from elmgen.model.learners import Lyapunov
+from elmgen.native.kernel import Kernel
 from elmgen.report.design_plots import HeldOut, coverage
+from elmgen.report.recovery import Recoveries
 from elmgen.report.wording import facts
 from tests.designer.plants import linear, log
 
@@ -60,3 +64,21 @@ def test_fixed_point_shows_the_thresholds_of_the_law_that_it_runs(outcome):
     assert "gain of u -40.0% or +40.0%" in said
     assert f"load worth {0.1 * half_range:.3g} of u; friction worth {0.2 * half_range:.3g} of u" in said
     assert "40.0%" not in facts(design)["CHANGED"]
+
+
+def test_only_lyapunov_shows_its_error_bound(outcome):
+    design = outcome.design.replace(
+        evidence=msgspec.structs.replace(outcome.design.evidence, error_bound=0.25)
+    )
+    assert "Error bound" not in facts(design)
+    assert "0.25" in facts(design.replace(learner=Lyapunov(-np.eye(1), 1.0)))["Error bound"]
+
+
+def test_learning_recovers_from_each_change_and_a_frozen_model_does_not(outcome):
+    recoveries = Recoveries(outcome.study, Kernel(outcome.design), outcome.design.evidence.horizon)
+    late = slice(-500, None)
+    usual = np.linalg.norm(recoveries.unchanged[late])
+    assert len(recoveries.found) == 3
+    for _, frozen, learning, flagged in recoveries.found:
+        assert np.linalg.norm(learning[late]) < 1.5 * usual < np.linalg.norm(frozen[late]) / 2
+        assert 0 < flagged < 1000
