@@ -47,6 +47,7 @@ def make_design(
     wrap=False,
     soft=False,
     hidden_states=0,
+    forced=False,
     dead_zone=0.002,
     smoothing=0.5,
     forgetting=0.999,
@@ -111,7 +112,7 @@ def make_design(
         guards=make_guards(n_inputs, n_outputs) if guards else None,
         sensors=sensor and tuple(make_sensor(sensor, y) for y in outputs),
     )
-    each, thresholds = np.ones(n_outputs), np.full(design.n_conditions, 0.05) if monitor else None
+    each = np.ones(n_outputs)
     test = ResidualTest(8, 0.006 * each)
     shared = {
         "dead_zone": dead_zone * each,
@@ -122,13 +123,16 @@ def make_design(
     if not cold or learner == "kalman":
         carry = 0.1 * rng.standard_normal((design.output_depth, n_states))
         partners = tuple(i % n_outputs for i in range(n_inputs))
-        design = design.replace(condition=Condition(9.5, partners, np.full(n_inputs, 8.0), carry))
+        force = rng.uniform(-0.02, 0.02, (n_states, n_inputs)) if forced else None
+        design = design.replace(
+            condition=Condition(9.5, partners, np.full(n_inputs, 8.0), carry, force=force)
+        )
         readout = Readout(
             rng.uniform(-5, 5, (weights.size, design.n_conditions)), np.full(design.n_conditions, 0.01)
         )
         shared |= {
             "readout": readout,
-            "change_threshold": thresholds,
+            "change_threshold": np.full(design.n_conditions, 0.05) if monitor else None,
             "residual_test": test if anneals else None,
         }
     filtered = Filtered(alpha=20.0, forgetting=forgetting, covariance=covariance, **shared)
@@ -144,7 +148,7 @@ def make_design(
         agility=1e-4,
         band_gain=1.1 * each,
         residual_test=test,
-        change_threshold=thresholds,
+        change_threshold=shared.get("change_threshold"),
         constant_gain=filtered,
     )
     learners = {

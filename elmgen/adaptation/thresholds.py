@@ -12,7 +12,7 @@ from elmgen.identify.samples import rows_of
 from elmgen.identify.statistics import noise_level, rms
 from elmgen.identify.study import Study
 from elmgen.model.checks import MAX_COUNT
-from elmgen.model.condition import as_parameters
+from elmgen.model.condition import as_parameters, split
 from elmgen.model.design import Design
 from elmgen.model.discrete import rounded
 from elmgen.model.learners import Learner
@@ -94,7 +94,9 @@ def with_change_threshold(trial: Trial, learner: Learner, pinned: float | None) 
         MARGIN * known_peak(estimates(max(HAIR_TRIGGER, trial.optimism))), CHANGE_THRESHOLD
     )
     threshold = rounded(threshold) if pinned is None else np.full_like(threshold, pinned)
-    return learner.with_scatter(rounded(rms(estimates(ALWAYS_TRIPPED)))).replace(change_threshold=threshold)
+    split(trial.design, threshold).drive[:] = UNREACHED  # what it does shows in the gain
+    learner = learner.with_scatter(lambda: rounded(rms(estimates(ALWAYS_TRIPPED))))
+    return learner.replace(change_threshold=threshold)
 
 
 def _longest_repeat(y: Array) -> int:

@@ -32,7 +32,7 @@ def sizes(design: Design) -> list[Size]:
     if design.condition:
         found.append(Size("n_weights", design.weights.size, MAX_FEATURES * MAX_STATES, "of all states"))
         found.append(
-            Size("n_conditions", design.n_conditions, 4 * MAX_SIGNALS, "parameters of the condition")
+            Size("n_conditions", design.n_conditions, 5 * MAX_SIGNALS, "parameters of the condition")
         )
     if design.sensors:
         found.append(Size("n_points", _quadrature(design).n_nodes, FINE.n_nodes, "of the quadrature"))

@@ -32,7 +32,8 @@ class Variant:
     """The excitation test takes the inputs into account..."""
     delayed: bool
     """...after their dead time."""
-    conditioned: bool
+    forced: bool
+    """A load does not act through the inputs."""
     residual_test: bool
     monitor: bool
     """It can raise CHANGED."""
@@ -64,7 +65,7 @@ def variant_of(design: Design, widened: bool = False) -> Variant:
         guards=excitation is not None,
         coupling=bool(excitation and excitation.coupling is not None),
         delayed=bool(excitation and (widened or excitation.ages)),
-        conditioned=design.condition is not None,
+        forced=design.n_drives > 0,
         residual_test=law.residual_test is not None,
         monitor=law.change_threshold is not None,
     )

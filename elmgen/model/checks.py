@@ -161,6 +161,9 @@ def _check_condition(condition: Condition, design: Design) -> None:
     )
     check_array("condition.friction_slope", condition.friction_slope, n_inputs)
     check_array("condition.carry", condition.carry, design.output_depth, design.n_states)
+    if condition.force is not None:
+        require(n_inputs, "a plant with no inputs has no condition.force")
+        check_array("condition.force", condition.force, design.n_states, n_inputs)
     require(condition.fastest is None or condition.fastest >= 1, "condition.fastest must be at least 1")
 
 

@@ -6,6 +6,12 @@
 `carried` is what an output's own recent changes carry on. So the rate scales a speed's change but a
 position's acceleration, and the slowest time constant falls as it rises. With hidden states there is one
 rate for all, and it leaves out a position, whose speed is among them.
+
+An output may follow an input at once, as a motor's current follows its voltage. Friction and drag leave
+that path alone, and only a change of the drive acts on both. Then
+
+    seen input    = u + drive (u - zero)
+    weights' phi += force ((gain - drive) (u - zero) - load - friction sigmoid(slope motion))
 """
 
 from __future__ import annotations
@@ -17,7 +23,7 @@ import numpy as np
 
 from elmgen.arrays import Array
 from elmgen.model.constants import CONDITIONS, INPUTS, STATES, Constant
-from elmgen.model.features import features, regressor, sigmoid, slots
+from elmgen.model.features import dead_times, features, regressor, sigmoid, slots
 from elmgen.model.history import History, Motion
 from elmgen.model.jacobians import Jacobians, sample_slopes, sigmoid_slope, term_slopes
 from elmgen.model.scaling import Scaling
@@ -55,15 +61,19 @@ class Parameters(NamedTuple):
     friction: Array
     gain: Array
     rate: Array
+    drive: Array
+    """Empty unless the design has a `force`. It is part of the gain, and is not reported."""
 
 
 def split(design: Design, values: Array) -> Parameters:
     n = len(design.inputs)
-    return Parameters(values[:n], values[n : 2 * n], values[2 * n : 3 * n], values[3 * n :])
+    end = 3 * n + design.n_rates
+    return Parameters(values[:n], values[n : 2 * n], values[2 * n : 3 * n], values[3 * n : end], values[end:])
 
 
-def each(design: Design, load: float, friction: float, gain: float, rate: float) -> Array:
-    return np.repeat([load, friction, gain, rate], [len(design.inputs)] * 3 + [design.n_rates])
+def each(design: Design, load: float, friction: float, gain: float, rate: float, drive: float) -> Array:
+    counts = [len(design.inputs)] * 3 + [design.n_rates, design.n_drives]
+    return np.repeat([load, friction, gain, rate, drive], counts)
 
 
 def rate_shares(design: Design) -> Array:
@@ -77,8 +87,8 @@ def bounds(design: Design) -> tuple[Array, Array]:
     """A time constant stays above a sample, so that the model cannot overshoot."""
     assert design.condition
     fastest = min(design.condition.time_constant + 0.5, design.condition.fastest or np.inf, LARGEST_FACTOR)
-    low = each(design, -LARGEST_LOAD, -1.0, LEAST_FACTOR - 1, LEAST_FACTOR - 1)
-    return low, each(design, LARGEST_LOAD, 1.0, LARGEST_FACTOR - 1, fastest - 1)
+    low = each(design, -LARGEST_LOAD, -1.0, LEAST_FACTOR - 1, LEAST_FACTOR - 1, LEAST_FACTOR - 1)
+    return low, each(design, LARGEST_LOAD, 1.0, LARGEST_FACTOR - 1, fastest - 1, LARGEST_FACTOR - 1)
 
 
 def input_zeros(design: Design) -> Array:
@@ -109,16 +119,21 @@ def as_parameters(design: Design, estimate: ConditionEstimate) -> Array:
         0.5 / design.condition.time_constant,
     )
     rate = (1 + half_sample) / (estimate.time_constant.value[: design.n_rates] + half_sample) - 1
-    return np.concatenate(
-        [estimate.load.value / per_unit, estimate.friction.value / per_unit, estimate.gain.value - 1, rate]
-    )
+    load, friction, gain = estimate.load.value, estimate.friction.value, estimate.gain.value - 1
+    return np.concatenate([load / per_unit, friction / per_unit, gain, rate, gain[: design.n_drives]])
 
 
 def constants(design: Design) -> Iterator[Constant]:
     assert design.condition
-    (low, high), settings, n = bounds(design), design.condition, len(design.inputs)
+    (low, high), settings = bounds(design), design.condition
+    counts = list(map(len, split(design, low)))
     for place, name in enumerate(Parameters._fields):
-        yield Constant(name, place * n, f"the first {name} in the condition")
+        yield Constant(name, sum(counts[:place]), f"the first {name} in the condition")
+    if settings.force is not None:
+        yield Constant(
+            "force", settings.force, "What a unit of each input adds to each change", STATES + INPUTS
+        )
+        yield Constant("dead_time", np.array(dead_times(design)), "After which it does so", INPUTS)
     yield Constant(
         "confidence", CONFIDENCE**2, "a change is past its threshold by the root of so many variances"
     )
@@ -156,6 +171,7 @@ class ConditionedModel:
         self._design, self._settings = design, design.condition
         self._slots, self._motion, self._zeros = slots(design), Motion(design), input_zeros(design)
         self._partners, self._rate_shares = np.array(design.condition.partners, int), rate_shares(design)
+        self._acting = np.array(dead_times(design), int), np.arange(len(design.inputs))
         # For each term and input: 1 if the term is of that input, and the same for its levels alone.
         inputs = np.arange(len(design.inputs))
         self._terms_of = np.array([slot.is_input * (inputs == slot.column) for slot in self._slots], float)
@@ -166,33 +182,41 @@ class ConditionedModel:
         return np.asarray(self._rate_shares @ split(self._design, condition).rate)
 
     def at(self, past: History, weights: Array, condition: Array) -> Point:
-        (load, friction, gain, _), rate = split(self._design, condition), self.rates(condition)
+        (load, friction, gain, _, drive), rate = split(self._design, condition), self.rates(condition)
         activation = self._settings.friction_slope * self._motion(past.outputs)[..., self._partners]
-        x = regressor(self._slots, past.inputs, past.outputs)
-        lost = load + friction * sigmoid(activation) + gain * self._zeros
-        phi = features(self._design.hidden, x * (1 + self._terms_of @ gain) - lost @ self._levels_of.T)
+        x, lost = regressor(self._slots, past.inputs, past.outputs), load + friction * sigmoid(activation)
+        forced = np.zeros(())
+        if (force := self._settings.force) is not None:
+            forced = ((gain - drive) * self._pushes(past) - lost) @ force.T
+            gain, lost = drive, np.zeros_like(lost)
+        seen = x * (1 + self._terms_of @ gain) - (lost + gain * self._zeros) @ self._levels_of.T
+        phi = features(self._design.hidden, seen)
         carried = np.einsum("ao,ao...->...o", self._settings.carry, past.outputs - past.outputs[0])
-        pull = phi @ weights - carried
+        pull = phi @ weights + forced - carried
         return Point(past.outputs[0].T + carried + (1 + rate) * pull, phi, pull, activation)
 
-    def by_condition(self, past: History, point: Point, by_term: Array) -> Array:
+    def by_condition(self, past: History, point: Point, by_term: Array, rate: Array | float = 0.0) -> Array:
         """d next / d condition, indexed [state, parameter], given d next / d x."""
         by_term = np.swapaxes(by_term, -1, -2)
         by_load = -by_term @ self._levels_of
         x = regressor(self._slots, past.inputs, past.outputs)
-        by_gain = (by_term * x[..., None, :]) @ self._terms_of + by_load * self._zeros
+        by_gain, by_drive = (by_term * x[..., None, :]) @ self._terms_of + by_load * self._zeros, []
+        if (force := self._settings.force) is not None:
+            by_load = np.broadcast_to(-(force.T * (1 + rate)).T, by_load.shape)
+            forced = -by_load * self._pushes(past)[..., None, :]
+            by_gain, by_drive = forced, [by_gain - forced]
         by_friction = by_load * sigmoid(point.friction_activation)[..., None, :]
         by_rate = point.pull[..., None] * self._rate_shares
-        return np.concatenate([by_load, by_friction, by_gain, by_rate], axis=-1)
+        return np.concatenate([by_load, by_friction, by_gain, by_rate, *by_drive], axis=-1)
 
     def slopes(
         self, past: History, point: Point, weights: Array, condition: Array
     ) -> tuple[Jacobians, Array]:
         """Of the next state: by the past samples, and by the condition."""
         design, carry, motion = self._design, self._settings.carry, self._motion
-        (_, friction, gain, _), rate = split(design, condition), self.rates(condition)
+        (_, friction, gain, _, drive), rate = split(design, condition), self.rates(condition)
         by_term = term_slopes(design, weights, point.phi[design.n_hidden : -1]) * (1 + rate)
-        by_condition, (a, b) = self.by_condition(past, point, by_term), sample_slopes(design, by_term)
+        by_condition, (a, b) = self.by_condition(past, point, by_term, rate), sample_slopes(design, by_term)
         own = np.arange(design.n_states)
         a[:, own, own] -= rate * carry
         a[0, own, own] += 1 + rate * carry.sum(axis=0)
@@ -201,4 +225,10 @@ class ConditionedModel:
             by_motion = by_condition[:, i] * steepness[i] * motion.gain[o]
             a[0, :, o] += by_motion
             a[motion.previous, :, o] -= by_motion * motion.integrating[o]
-        return Jacobians(a, b * (1 + gain)), by_condition
+        b *= 1 + (drive if len(drive) else gain)
+        for i, age in enumerate(self._acting[0][: len(drive)]):
+            b[age, :, i] -= by_condition[:, i] * (gain[i] - drive[i])
+        return Jacobians(a, b), by_condition
+
+    def _pushes(self, past: History) -> Array:
+        return np.asarray(past.inputs[self._acting].T - self._zeros)

@@ -121,8 +121,13 @@ class Design(Part, frozen=True, kw_only=True):
         return 1 if self.hidden_states else len(self.outputs)
 
     @property
+    def n_drives(self) -> int:
+        """Where a load does not act through the inputs, each has a parameter for the gain that does."""
+        return len(self.inputs) if self.condition and self.condition.force is not None else 0
+
+    @property
     def n_conditions(self) -> int:
-        return 3 * len(self.inputs) + self.n_rates
+        return 3 * len(self.inputs) + self.n_rates + self.n_drives
 
     @property
     def integrating(self) -> tuple[bool, ...]:

@@ -32,6 +32,12 @@ def slots(design: Design) -> list[Slot]:
     return found
 
 
+def dead_times(design: Design) -> list[int]:
+    """For each input, the age of its newest sample in the regressor."""
+    of_inputs = [slot for slot in slots(design) if slot.is_input]
+    return [min((s.age for s in of_inputs if s.column == i), default=0) for i in range(len(design.inputs))]
+
+
 def regressor(slots: list[Slot], inputs: Array, outputs: Array) -> Array:
     """From histories indexed [age, column]. Any further axis is samples, and comes first in the result."""
     terms = []

@@ -146,6 +146,9 @@ class Condition(Part, frozen=True):
     """Shape (output depth, states): the part of a state's change that its own past carries on."""
     fastest: float | None = None
     """The largest 1 + rate, where a lightly damped pole allows less than the time constant does."""
+    force: Array | None = None
+    """Shape (states, inputs). Where an output follows an input at once, as a motor's current does, a load
+    does not act through that input: each unit of it adds this to the state's change."""
 
 
 class Precision(Part, frozen=True):

@@ -10,7 +10,7 @@ import numpy as np
 from elmgen.arrays import Array
 from elmgen.model.condition import LARGEST_FACTOR, ConditionedModel
 from elmgen.model.discrete import rounded
-from elmgen.model.features import features, regressor, slots
+from elmgen.model.features import dead_times, features, regressor, slots
 from elmgen.model.history import History, Motion
 from elmgen.model.jacobians import sample_slopes, term_slopes
 from elmgen.model.parts import Condition, Excitation
@@ -31,6 +31,8 @@ USABLE_SHARE = 0.6
 FRICTION_WIDTH = 0.1
 """Of the motion's range: where friction has turned round."""
 REVERSING_SHARE = 0.1
+DIRECT_SHARE = 0.8
+"""An output follows the inputs at once if they explain this much of what their partners leave of it."""
 
 
 def low_passed(rows: Array, window: float) -> Array:
@@ -67,11 +69,7 @@ class Trajectory:
         """With the inputs as they are, if that shows their power, since any PID then opposes the motion.
         Otherwise after their dead time, or not at all."""
         design, n_inputs = self.design, len(self.design.inputs)
-        dead_times = [
-            min((s.age for s in slots(design) if s.is_input and s.column == i), default=0)
-            for i in range(n_inputs)
-        ]
-        window = window_near(EXCITATION_WINDOW * (self.time_constant + max(dead_times, default=0)))
+        window = window_near(EXCITATION_WINDOW * (self.time_constant + max(dead_times(design), default=0)))
         motion = self._high_passed(self._motion, window)
 
         def tested(power: Array, coupling: Array | None, ages: list[int]) -> tuple[Excitation, float]:
@@ -81,7 +79,7 @@ class Trajectory:
 
         by_motion, most = tested(np.vecdot(motion, motion), None, [])
         pushes = self._pushes() * Motion(design).gain[:, None]
-        for ages in ([0] * n_inputs, dead_times) if n_inputs else ():
+        for ages in ([0] * n_inputs, dead_times(design)) if n_inputs else ():
             drive = self._high_passed(self._past.inputs[ages, range(n_inputs)].T, window)
             # The data say which outputs follow an input best, but only the model says which way it pushes.
             fitted = np.linalg.lstsq(drive, motion, rcond=1e-3)[0].T
@@ -195,7 +193,8 @@ class Trajectory:
         carry[0] = 0.0
 
         inputs, moves = self._past.inputs[0].T, self._motion / (self._motion.std(axis=0) + 1e-30)
-        together = (inputs - inputs.mean(axis=0)).T @ moves
+        # After the plant's lag, so that a motor's speed goes with its voltage more than its current does
+        together = low_passed(inputs - inputs.mean(axis=0), max(self.time_constant, 1.0)).T @ moves
         partners = np.abs(together).argmax(axis=1)
         motion = self._motion[:, partners]
         width = FRICTION_WIDTH * np.ptp(motion, axis=0) / 2 + 1e-30
@@ -209,4 +208,20 @@ class Trajectory:
             rounded(slopes) + 0.0,
             rounded(carry, 4),
             self._fastest() if self.design.hidden_states else None,
+            self._force(partners),
         )
+
+    def _force(self, partners: Array) -> Array | None:
+        """That moves the partners as the inputs do, and takes no direct path to another output."""
+        design, (a, b) = self.design, (slopes.sum(axis=0) for slopes in self._usual_slopes)
+        inputs = self._past.inputs[dead_times(design), range(len(design.inputs))].T[:-1]
+        motion = self._motion[1:] - self._motion[1:].mean(axis=0)
+        causes = np.hstack([motion[:, partners], inputs - inputs.mean(axis=0)])
+
+        def left_by(columns: Array) -> Array:
+            return np.asarray(np.var(motion - columns @ np.linalg.lstsq(columns, motion)[0], axis=0))
+
+        follows = left_by(causes) < (1 - DIRECT_SHARE) * left_by(motion[:, partners])
+        follows[[*partners, *np.flatnonzero(design.integrating)]] = False
+        direct = np.linalg.lstsq(causes, motion)[0][len(partners) :].T * follows[:, None]
+        return rounded(b + a[:, : len(direct)] @ direct, 4) if follows.any() else None

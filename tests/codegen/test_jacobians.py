@@ -65,12 +65,12 @@ def test_they_are_the_differences_of_a_forecast_and_no_older_sample_counts(desig
 
 
 @settings(max_examples=20)
-@given(st.integers(0, 1000), st.booleans(), st.booleans(), st.booleans())
+@given(st.integers(0, 1000), st.booleans(), st.booleans(), st.booleans(), st.booleans())
 def test_under_a_changed_condition_they_are_the_differences_of_the_model(
-    seed, integrating, differenced, direct
+    seed, integrating, differenced, direct, forced
 ):
     options = {"integrating": integrating, "differenced": differenced, "direct": direct, "seed": seed}
-    design = make_design("kalman", 2, 2, 3, 2, number="float64", **options)
+    design = make_design("kalman", 2, 2, 3, 2, number="float64", forced=forced, **options)
     rng = np.random.default_rng(seed)
     changed = design.learner.replace(initial_condition=rng.uniform(-0.4, 0.4, design.n_conditions))
     design = design.replace(learner=changed, weights=10 * design.weights)

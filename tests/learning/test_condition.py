@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 
+import elmgen
 from elmgen import Identifier
 from tests.learning.misses import known_miss
-from tests.learning.motor import COULOMB, FULL_DRIVE, after, drive, held, levels
+from tests.learning.motor import COULOMB, FULL_DRIVE, SMALL, after, drive, held, levels
+from tests.needs import ROOT
 
 CHANGES = {
     "none": {},
@@ -25,6 +27,22 @@ def test_the_condition_is_the_plant_s(designed, name):
     assert found.time_constant.value == pytest.approx([true["inertia"]], rel=0.1)
     assert found.load.value == pytest.approx([true["load"]], abs=0.01 * FULL_DRIVE)
     assert found.friction.value == pytest.approx([(true["friction"] - 1) * COULOMB], abs=0.01 * FULL_DRIVE)
+
+
+def test_with_the_current_among_the_outputs_friction_and_drag_act_on_the_speed_and_a_weak_supply_on_both():
+    """By the emulated rig's constants, four times the friction is 1 V more of the dry kind. The viscous kind
+    takes both the gain and the time constant to 0.864."""
+    folder = ROOT / "examples" / "gearmotor"
+    design = elmgen.design(folder / "log.csv", effort=0.05, learner="kalman", **SMALL)
+
+    def condition_after(name, supply):
+        log, model = elmgen.simulate(design, folder / name), Identifier(design)
+        model.run(held(design, log.u) / supply, log.y)
+        return [estimate.value[0] for estimate in model.condition()]
+
+    tolerances = [0.03, 0.086, 0.09, 0.2]
+    assert (np.abs(np.subtract(condition_after("loaded.csv", 1.0), [0.864, 0.864, 0, 1])) < tolerances).all()
+    assert (np.abs(np.subtract(condition_after("log.csv", 0.85), [0.85, 1, 0, 0])) < tolerances).all()
 
 
 @pytest.mark.parametrize("gain", [1.0, 1.2])

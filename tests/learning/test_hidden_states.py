@@ -72,7 +72,9 @@ def test_an_unstable_one_stays_bounded_without_readings(learner, number):
 
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_the_c_agrees_with_the_reference(learner):
-    design = make_design(learner, 2, 2, 3, 2, hidden_states=3, sensor="both" if learner == "oselm" else None)
+    design = make_design(
+        learner, 2, 2, 3, 2, hidden_states=3, forced=True, sensor="both" if learner == "oselm" else None
+    )
     assert_agrees(Identifier(design, render(design, Tuning())))
 
 

@@ -6,7 +6,6 @@ import pytest
 
 import elmgen
 from elmgen import Identifier, Status
-from tests.learning.misses import known_miss
 from tests.learning.motor import (
     FAULTS,
     GAIN,
@@ -88,12 +87,9 @@ def test_a_soft_sensor_needs_no_reading_raises_no_fault_and_is_right(soft_sensor
     assert rms(errors[200:]) < NOISE
 
 
-def test_a_soft_sensor_sees_a_load_in_the_other_output(soft_sensor, request):
+def test_a_soft_sensor_sees_a_load_in_the_other_output(soft_sensor):
     """The voltage alone would put the speed 20 rpm too high."""
-    error = rms(soft_errors(soft_sensor, load=1.0)[0][1000:])
-    assert error < 20 / 2
-    known_miss(request, "")
-    assert error < 4
+    assert rms(soft_errors(soft_sensor, load=1.0)[0][1000:]) < 4
 
 
 def position(log, per_turn):

@@ -32,10 +32,10 @@ def transition(design, inputs, x):
 
 
 @settings(max_examples=6)
-@given(st.integers(0, 1000), st.booleans(), st.booleans())
-def test_it_equals_the_covariance_form_with_numerical_jacobians(seed, small, differenced):
+@given(st.integers(0, 1000), st.booleans(), st.booleans(), st.booleans())
+def test_it_equals_the_covariance_form_with_numerical_jacobians(seed, small, differenced, forced):
     """With all readings of a sample at once, some of them missing, and no drift or safeguards."""
-    options = {"small": small, "differenced": differenced, "seed": seed}
+    options = {"small": small, "differenced": differenced, "forced": forced, "seed": seed}
     design = make_design("kalman", 2, 2, 2, 2, number="float64", guards=False, **options)
     never = ResidualTest(8, np.full(2, 1e3))
     learner = design.learner.replace(initial_doubt=0.05, drift=0.0, residual_test=never)

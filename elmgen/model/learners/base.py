@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import msgspec
@@ -165,8 +165,8 @@ class Learner(Part, frozen=True, kw_only=True, tag_field="kind"):
     def with_fallback(self, learner: Learner) -> Self:
         return self
 
-    def with_scatter(self, sigma: Array) -> Self:
-        """Given how far its estimate of the condition strays while it learns an unchanged plant."""
+    def with_scatter(self, sigma: Callable[[], Array]) -> Self:
+        """`sigma` measures how far its condition strays while it learns an unchanged plant."""
         return self
 
     def with_band(self, training: Training) -> Self:

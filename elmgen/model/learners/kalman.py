@@ -45,7 +45,7 @@ if TYPE_CHECKING:
 
 MAX_SIZE = 128
 """Of the filter's state."""
-SPREADS = {"load": 0.1, "friction": 0.08, "gain": 0.2, "rate": 0.3}
+SPREADS = {"load": 0.1, "friction": 0.08, "gain": 0.2, "rate": 0.3, "drive": 0.2}
 """The standard deviation of a change, which also bounds the filter's doubt about each parameter."""
 WEIGHTS_SHARE = 0.1
 """Of the effect of those, in variance, that the weights' spread has."""
@@ -317,6 +317,8 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
         usual, effects = training.innovations(self, self.name()), np.zeros(len(test.threshold))
         for kind in SPREADS:
             nudge = NUDGE * self.spread * condition.each(training.design, **{k: k == kind for k in SPREADS})
+            if not nudge.any():
+                continue
             shift = training.innovations(self.replace(initial_condition=nudge), (self.name(), kind)) - usual
             effects += np.mean(training.residual_means(shift / NUDGE) ** 2, axis=0)
         return float(np.clip(1 / (np.max(effects / test.threshold**2) + 1e-30), 1e-12, 1.0))

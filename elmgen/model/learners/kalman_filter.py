@@ -141,7 +141,7 @@ class KalmanEstimator(Estimator):
         self.mean_excess += (excess - self.mean_excess) / (EXCESS_WINDOWS * self._test.window)
         of_load = min(settings.drift + settings.agility * (excess + EXCESS_ECHO * self.mean_excess), 1.0)
         share, noise = persistence * of_load, np.zeros(first_weight)
-        shares = condition.each(self.design, of_load, share, share, share)
+        shares = condition.each(self.design, of_load, share, share, share, share)
         noise[: len(settings.state_noise)] = excess * self._excess_variance
         noise[self._conditions] = shares * np.maximum(
             settings.spread**2 - self._variances(self._conditions), 0

@@ -8,7 +8,7 @@ move by L times the outputs' weights do, which leaves that observer's poles wher
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -215,8 +215,8 @@ class Regression(Learner, frozen=True, kw_only=True):
         each = np.full(training.design.n_conditions, CHANGE_THRESHOLD)
         return learner.replace(readout=Readout(training.observed_projection, each), change_threshold=each)
 
-    def with_scatter(self, sigma: Array) -> Self:
-        return self.replace(readout=self.readout and Readout(self.readout.projection, sigma))
+    def with_scatter(self, sigma: Callable[[], Array]) -> Self:
+        return self.replace(readout=self.readout and Readout(self.readout.projection, sigma()))
 
     def with_band(self, training: Training) -> Self:
         from scipy.optimize import isotonic_regression

@@ -101,10 +101,10 @@ class RegressionEstimator(Estimator):
         assert self._settings.readout
         assert self.design.condition
         values = (self.weights - self.design.weights).ravel() @ self._settings.readout.projection
-        *of_inputs, rate = split(self.design, values)
+        *of_inputs, rate, drive = split(self.design, values)
         factors = np.maximum(1 + rate, LEAST_FACTOR).take(self.design.condition.partners, mode="clip")
         return np.concatenate(
-            [*(part / factors for part in of_inputs), rate]
+            [*(part / factors for part in of_inputs), rate, drive]
         ), self._settings.readout.sigma**2
 
     def features(self, past: History) -> Array:
