@@ -27,7 +27,8 @@ LARGEST_USUAL = 3.0
 """In median absolute residuals: two standard deviations of Gaussian noise."""
 NEGLIGIBLE = 0.005
 """A residual below this share of the output's range counts as usual, however clean the log."""
-RARE = 0.15
+PEERS = 2 * (LONGEST_BURST + ORDER) + 1
+"""How many readings at a like input tell what is usual there. One burst cannot move their median."""
 PASSES = 4
 """Gross outliers spoil the first fit, and so hide smaller ones."""
 
@@ -100,7 +101,11 @@ def _dropouts_of(series: Series, inputs: Inputs) -> Mask:
         mended = series._replace(y=series.y - offsets)
         dead_times = [_dead_time(mended, u, inputs.first_lag) for u in inputs.u.T]
         polynomial, residuals = _robust_arx(mended, inputs, dead_times)
-        usual, prompted = _largest_usual(mended.y, residuals), _prompted(series, inputs, dead_times)
+        seen = [
+            lagged(u, inputs.starts, series.rows, [lag])[:, 0]
+            for u, lag in zip(inputs.u.T, dead_times, strict=True)
+        ]
+        usual, prompted = _largest_usual(mended.y, residuals, seen), _prompted(seen, len(offsets))
         residuals += np.convolve(offsets, polynomial)[: len(offsets)]
         previous, offsets = offsets, _offsets(series, polynomial, residuals, usual, prompted)
         if np.array_equal(previous != 0, offsets != 0):
@@ -108,7 +113,7 @@ def _dropouts_of(series: Series, inputs: Inputs) -> Mask:
     return np.asarray(offsets != 0)
 
 
-def _offsets(series: Series, polynomial: Array, residuals: Array, usual: float, prompted: Mask) -> Array:
+def _offsets(series: Series, polynomial: Array, residuals: Array, usual: Array, prompted: Mask) -> Array:
     """How far each dropout is from the model's interpolation. Zero for a sound reading."""
     firsts = np.flatnonzero((np.abs(residuals) > FAR * usual) & (np.arange(len(residuals)) > series.starts))
     jumps = np.diff(series.y, prepend=series.y[0])
@@ -119,8 +124,8 @@ def _offsets(series: Series, polynomial: Array, residuals: Array, usual: float, 
         effect = convolution_matrix(polynomial, length)
         off = window @ np.linalg.pinv(effect).T
         before = residuals[np.maximum(at[:, None] - np.arange(1, ORDER + 1), series.starts[at, None])]
-        left = np.abs(window - off @ effect.T).max(axis=1, initial=usual)
-        is_far = np.abs(off) > FAR * np.maximum(left, np.abs(before).mean(axis=1))[:, None]
+        left = np.abs(window - off @ effect.T).max(axis=1)
+        is_far = np.abs(off) > FAR * np.max([left, np.abs(before).mean(axis=1), usual[at]], axis=0)[:, None]
         # It is the readings that must jump, and not a poor model.
         leaves, returns = jumps[at] * off[:, 0], -jumps[at + length] * off[:, -1]
         is_burst = (is_far[:, [0, -1]] & (np.column_stack([leaves, returns]) > off[:, [0, -1]] ** 2 / 2)).all(
@@ -130,7 +135,7 @@ def _offsets(series: Series, polynomial: Array, residuals: Array, usual: float, 
     offsets, explained = np.zeros(len(residuals)), 0
     for first, off in sorted(bursts.items()):
         if first >= explained:
-            if not (prompted[first] & prompted[first + len(off)]).any():
+            if not (prompted[first] and prompted[first + len(off)]):
                 offsets[first : first + len(off)] = off
             explained = first + len(off) + ORDER
     return offsets
@@ -153,9 +158,18 @@ def _robust_arx(series: Series, inputs: Inputs, dead_times: list[int]) -> tuple[
     return np.r_[1.0, -weights[:ORDER]], np.concatenate([y[at] - regressors(at) @ weights for at in blocks])
 
 
-def _largest_usual(y: Array, residuals: Array) -> float:
+def _largest_usual(y: Array, residuals: Array, seen: list[Array]) -> Array:
+    """For each reading. A linear model errs more at some inputs, as beyond a dead zone."""
+    sizes = np.abs(residuals)
+    typical, bins = np.full(len(y), np.median(sizes)), len(y) // PEERS
+    for u in seen if bins else ():
+        order = np.argsort(u, kind="stable")
+        starts = np.linspace(0, len(y) - PEERS, bins + 1).astype(int)
+        medians = np.pad(np.median(sizes[order[starts[:, None] + np.arange(PEERS)]], axis=1), 1)
+        nearby = np.max([medians[:-2], medians[1:-1], medians[2:]], axis=0)
+        typical[order] = np.maximum(typical[order], np.interp(np.arange(len(y)), starts + PEERS // 2, nearby))
     resolution, spread = np.diff(np.unique(y)).min(initial=np.ptp(y)), np.ptp(np.quantile(y, [0.01, 0.99]))
-    return float(max(LARGEST_USUAL * np.median(np.abs(residuals)), resolution, NEGLIGIBLE * spread))
+    return np.asarray(np.maximum(LARGEST_USUAL * typical, max(resolution, NEGLIGIBLE * spread)))
 
 
 def _dead_time(series: Series, u: Array, first_lag: int) -> int:
@@ -171,11 +185,16 @@ def _dead_time(series: Series, u: Array, first_lag: int) -> int:
     return lags[np.maximum(np.abs(correlations[0]), correlations[1]).argmax()]
 
 
-def _prompted(series: Series, inputs: Inputs, dead_times: list[int]) -> Mask:
-    """For each reading and input: a rare move has just reached it. A quick plant may answer in any way."""
-    prompted = np.zeros((len(series.y), len(dead_times)), bool)
-    for i, dead_time in enumerate(dead_times):
-        seen = lagged(inputs.u[:, i], inputs.starts, series.rows, [dead_time])[:, 0]
-        moves = np.abs(np.diff(seen, prepend=seen[0]))
-        prompted[:, i] = moves > np.quantile(moves, 1 - RARE / len(dead_times))
+def _prompted(seen: list[Array], count: int) -> Mask:
+    """The readings just reached by a step of an input, or by a move to or from extremes that have no peers.
+
+    A quick plant may answer those in any way.
+    """
+    prompted = np.zeros(count, bool)
+    for u in seen:
+        moves, ranked = np.abs(np.diff(u, prepend=u[0])), np.sort(u)
+        few = min(PEERS // 2, count // 20)
+        is_extreme = (u < ranked[few]) | (u > ranked[-1 - few])
+        prompted |= moves > FAR * LARGEST_USUAL * np.median(moves)
+        prompted |= (moves > 0) & (is_extreme | np.roll(is_extreme, 1))
     return prompted

@@ -67,7 +67,7 @@ def _steps(parts: Sequence[Array]) -> float:
 
     A step excites for an instant and not persistently, so it has order 1, though a finite log has full rank.
     """
-    count = 0
+    count = len({part[0] for part in parts if not np.ptp(part)})  # these began with their step
     for part in (part - part.mean() for part in parts if np.ptp(part)):
         before = np.arange(1, len(part))
         explained = np.cumsum(part)[:-1] ** 2 * len(part) / (before * (len(part) - before))

@@ -47,6 +47,7 @@ def test_rich_inputs_are_not(seed):
 
 def test_steps_of_several_sizes_are_enough_together():
     assert not said(*(size * (K > 40) for size in (100.0, 180.0, 255.0)))
+    assert not said(*(np.full(len(K), size) for size in (100.0, 180.0, 255.0)))
 
 
 def test_a_ramp_and_inputs_that_move_together_are_named():
