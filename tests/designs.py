@@ -117,6 +117,7 @@ def make_design(
     shared = {
         "dead_zone": dead_zone * each,
         "smoothing": smoothing,
+        "widening": 0.5,
         "hidden_gain": rng.uniform(-0.5, 0.5, (hidden_states, n_outputs)) if states else None,
         "band": np.outer([0.006, 0.007, 0.01], each),
     }
@@ -146,7 +147,9 @@ def make_design(
         initial_doubt=1e-3,
         drift=1e-8,
         agility=1e-4,
+        unresolved=1e-6,
         band_gain=1.1 * each,
+        widening=0.5,
         residual_test=test,
         change_threshold=shared.get("change_threshold"),
         constant_gain=filtered,

@@ -1,6 +1,6 @@
 """What a learner's settings are judged by: runs of its C on the data, as they are and after a change."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 
 import numpy as np
 
@@ -83,17 +83,13 @@ class Trial(Training):
             self._known[key] = rms(self.same.free_run(self._trained(learner), self.horizon))
         return geometric_mean(self._known[key])
 
-    def forecasts(self, learner: Learner) -> Forecasts:
-        design, found = self.designed(learner), []
-        model, half_range = Kernel(design), Scaling(design.outputs).half_range
-        if self.pinned.cold:
-            self.same.one_step(model, learning=True)
-        for u, y in self.same.pauses(model, max(self.horizon, self.same.rows // MOST_BANDS)):
-            u, y = u[: self.horizon], y[: self.horizon]
-            has_band = "forecast_band" in learner.calls()
-            forecast, sigma = model.forecast_band(u) if has_band else (model.forecast(u), np.ones_like(y))
-            pair = np.array([y - forecast, sigma]) / half_range
-            found.append(np.pad(pair, ((0, 0), (0, self.horizon - len(y)), (0, 0)), constant_values=np.nan))
+    def forecasts(self, learner: Learner, changed: bool = False) -> Forecasts:
+        design = self.designed(learner)
+        found = [
+            pair
+            for replay in (self.changed if changed else [self.same])
+            for pair in self._bands(design, replay)
+        ]
         return Forecasts(*np.stack(found, axis=1))
 
     def cost(self, design: Design) -> float:
@@ -131,6 +127,18 @@ class Trial(Training):
         model = Kernel(design)
         tracking = size(self.same.one_step(model, learning=True))
         return float(np.log(size(self.same_end.free_run(model, self._long_horizon)) * tracking)) / 2
+
+    def _bands(self, design: Design, replay: Replay) -> Iterator[Array]:
+        """The errors and sigmas of each forecast."""
+        model, half_range = Kernel(design), Scaling(design.outputs).half_range
+        if self.pinned.cold:
+            replay.one_step(model, learning=True)
+        for u, y in replay.pauses(model, max(self.horizon, replay.rows // MOST_BANDS)):
+            u, y = u[: self.horizon], y[: self.horizon]
+            has_band = "forecast_band" in design.learner.calls()
+            forecast, sigma = model.forecast_band(u) if has_band else (model.forecast(u), np.ones_like(y))
+            pair = np.array([y - forecast, sigma]) / half_range
+            yield np.pad(pair, ((0, 0), (0, self.horizon - len(y)), (0, 0)), constant_values=np.nan)
 
     def _trained(self, learner: Learner) -> Kernel:
         return Kernel(self.design.replace(learner=learner))

@@ -64,6 +64,7 @@ def _samples(design: Design) -> Iterator[Constant]:
     yield Constant("previous", motion.previous, "the age from which a position's motion is taken")
     yield Constant("input_center", inputs.center, "The middle of each input's limits", INPUTS)
     yield Constant("input_scale", 1 / inputs.half_range, "scaled = (u - center) scale", INPUTS)
+    yield Constant("input_zero", scaling.input_zeros(design), "Where each input is zero, scaled", INPUTS)
     yield Constant("output_center", outputs.center, "The middle of each output's limits", OUTPUTS)
     half_range = scaling.Scaling(design.states).half_range
     yield Constant("output_scale", 1 / half_range, "scaled = (y - center) scale", STATES)
@@ -126,6 +127,9 @@ def _guards(design: Design) -> Iterator[Constant]:
     yield Constant("share_rate", share_rate, "and in the share of samples that were excited")
     yield Constant("power_scale", 1 / excitation.threshold, "1 / the power that excites the plant")
     yield Constant("most_power", safeguards.MOST_POWER, "so that learning soon ends when the excitation does")
+    yield Constant("weakness_scale", 1 / safeguards.FULL_POWER, "1 / the power of a well excited plant")
+    yield Constant("off", safeguards.OFF, "an input so near to zero is off...")
+    yield Constant("settled_off", safeguards.SETTLED_OFF, "...once its mean is so near to it")
     yield Constant("spike", guards.spike, "A larger scaled innovation is a spike", OUTPUTS)
     yield Constant("stuck_error", guards.stuck_error, "A reading that errs more should move", OUTPUTS)
     yield Constant("input_step", guards.input_step, "An input further off its mean drives the plant", INPUTS)

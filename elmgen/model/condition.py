@@ -26,7 +26,7 @@ from elmgen.model.constants import CONDITIONS, INPUTS, STATES, Constant
 from elmgen.model.features import dead_times, features, regressor, sigmoid, slots
 from elmgen.model.history import History, Motion
 from elmgen.model.jacobians import Jacobians, sample_slopes, sigmoid_slope, term_slopes
-from elmgen.model.scaling import Scaling
+from elmgen.model.scaling import Scaling, input_zeros
 
 if TYPE_CHECKING:
     from elmgen.model.design import Design
@@ -91,11 +91,6 @@ def bounds(design: Design) -> tuple[Array, Array]:
     return low, each(design, LARGEST_LOAD, 1.0, LARGEST_FACTOR - 1, fastest - 1, LARGEST_FACTOR - 1)
 
 
-def input_zeros(design: Design) -> Array:
-    """Where each input is zero, or the limit that is nearest to that."""
-    return np.clip(Scaling(design.inputs).scale(np.zeros(len(design.inputs))), -1, 1)
-
-
 def in_units(design: Design, values: Array, variances: Array) -> ConditionEstimate:
     assert design.condition
     value, sigma = split(design, np.clip(values, *bounds(design))), split(design, np.sqrt(variances))
@@ -142,7 +137,6 @@ def constants(design: Design) -> Iterator[Constant]:
     yield Constant("half_sample", 0.5 / settings.time_constant, "over the design's time constant")
     yield Constant("condition_low", low, "The least of each condition parameter", CONDITIONS)
     yield Constant("condition_high", high, "The most of each", CONDITIONS)
-    yield Constant("input_zero", input_zeros(design), "Where each input is zero, scaled", INPUTS)
     yield Constant(
         "partner", np.array(settings.partners, int), "The output that each input moves most", INPUTS
     )

@@ -45,6 +45,10 @@ class Sample:
         """From 1 for an exact reading, to 0 for one that any value would fit."""
         self.persistence = 1.0
         """Of the excitation. It scales the adaptation gain of all but the load."""
+        self.weakness = 0.0
+        """Of the excitation, from 0 to 1. It is added to the residual test's threshold."""
+        self.is_off = False
+        """The inputs have been zero for a while, so nothing is learned."""
         self.refills = False
         """It is one of the first after a start or an upset, which fill the history."""
 

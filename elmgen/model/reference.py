@@ -78,7 +78,7 @@ class Reference:
     def forecast_band(self, u: Array) -> tuple[Array, Array]:
         """The forecast, and the standard deviation of each future reading about it."""
         self.design.require("forecast_band")
-        return self.forecast(u), self.law.band(self._inputs.scale(u)) * self._outputs.half_range
+        return self.forecast(u), self.law.widened_band(self._inputs.scale(u)) * self._outputs.half_range
 
     def jacobians(self, u: ArrayLike | None = None) -> jacobians.Jacobians:
         """The slopes of the first row of a forecast with the input u. Changes nothing."""
@@ -108,7 +108,8 @@ class Reference:
         if self._excitation and not (Status.WARMING_UP in status or self._excitation.is_excited(witness)):
             status |= Status.IDLE
         if self._excitation:
-            sample.persistence = self._excitation.persistence
+            sample.persistence, sample.weakness = self._excitation.persistence, self._excitation.weakness
+            sample.is_off = self._excitation.is_off(past)
         self.law.correct(sample, status, witness)
         if self._excitation and Status.WARMING_UP in status:
             self._excitation.restart(past)

@@ -9,6 +9,7 @@ import numpy as np
 from elmgen.arrays import Array
 from elmgen.model.history import History, Mask, Motion
 from elmgen.model.parts import Guards
+from elmgen.model.scaling import input_zeros
 from elmgen.model.status import Status
 
 if TYPE_CHECKING:
@@ -18,8 +19,13 @@ SPIKE_WIDENING = 4.0
 SPIKE_NARROWING = 0.01
 POWER_WINDOWS = 2
 """The power is averaged over this many of the excitation's windows."""
+OFF, SETTLED_OFF = 1.01e-4, 0.247
+"""An input is off when it is so near to zero, and has been for long enough that its mean is so near."""
 MOST_POWER = 128.0
 """In thresholds. Without a cap, learning would go on long after the excitation has ended."""
+FULL_POWER = 32.0
+"""In thresholds, and so near the data's own. With less, the plant stays in a part of its range, over which
+the model's errors do not average out. The residual test's threshold rises, to twice its own with none."""
 PERSISTENCE_WINDOWS = 16
 """The share of samples that were excited is taken over this many windows."""
 
@@ -94,7 +100,7 @@ class ExcitationTest:
         n_inputs = len(design.inputs)
         self._delayed = np.array(self._settings.ages or (0,) * n_inputs, int), np.arange(n_inputs)
         self._input_mean, self._motion_mean = np.zeros(n_inputs), np.zeros(len(design.outputs))
-        self._share = 0.0
+        self._share, self._zeros = 0.0, input_zeros(design)
         self.reset_history()
 
     def reset_history(self) -> None:
@@ -106,12 +112,23 @@ class ExcitationTest:
         that alone it is near 0."""
         return self._share**3
 
+    @property
+    def weakness(self) -> float:
+        return min(max(1 - self._power / FULL_POWER, 0.0), 1.0)
+
     def prime(self) -> None:
         self._share = 1.0
 
     def is_driven(self, past: History) -> bool:
         moves = np.abs(past.inputs[0] - self._input_mean)
         return not len(moves) or bool(np.count_nonzero(moves > self._input_step))
+
+    def is_off(self, past: History) -> bool:
+        """A plant that is left alone ends where its data rarely were. The model's error there is no load."""
+        u = past.inputs[0]
+        if not len(u) or np.abs(u - self._zeros).max() > OFF:
+            return False
+        return bool(np.abs(u - self._input_mean).max() <= SETTLED_OFF)
 
     def is_excited(self, witness: Witness | None) -> bool:
         return self._power - leaning(witness, Status.IDLE) / self._settings.threshold > 1

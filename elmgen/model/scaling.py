@@ -44,6 +44,11 @@ class Scaling:
         return self.mid_span + wrapped(values - self.mid_span, self.span)
 
 
+def input_zeros(design: Design) -> Array:
+    """Where each input is zero, or the limit that is nearest to that."""
+    return np.clip(Scaling(design.inputs).scale(np.zeros(len(design.inputs))), -1, 1)
+
+
 def output_reach(design: Design) -> Array:
     """How far each output may go and still teach. One whose level is no regressor may go anywhere."""
     return np.where(np.logical_or(design.integrating, design.static), ABSURD, FAR)

@@ -14,7 +14,7 @@ from elmgen.model.batch import ridge_solution
 from elmgen.model.covariance import from_root, isotropic, square_root
 from elmgen.model.discrete import rounded
 from elmgen.model.history import History
-from elmgen.model.learners.base import Learner, ResidualTest
+from elmgen.model.learners.base import WITHIN_TWO_SIGMA, Learner, ResidualTest
 from elmgen.model.learners.least_squares import OsElm
 from elmgen.model.parts import Covariance
 from elmgen.model.trajectory import Trajectory, low_passed, window_near
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 
 SIGMAS, OVER_THE_PEAK = 4.0, 1.05
 """The residual test's threshold: in RMS values of its statistic, and over the largest in the data."""
-WITHIN_TWO_SIGMA = 0.9545
 RIDGE = 0.1
 """Keeps small the changes of weights that the data hardly see, which can make a model unstable."""
 LEVEL_SHIFT = 0.1
@@ -76,8 +75,8 @@ class Training(Trajectory, ABC):
         """Likewise, over a settling time."""
 
     @abstractmethod
-    def forecasts(self, learner: Learner) -> Forecasts:
-        """Against the readings, while it learns."""
+    def forecasts(self, learner: Learner, changed: bool = False) -> Forecasts:
+        """Against the readings, while it learns the plant as it is, or after each kind of change."""
 
     @cached_property
     def hidden_gain(self) -> Array | None:

@@ -23,6 +23,7 @@ def troubled_samples(design):
     u[200:480] = u[199]
     y[200:480] = y[199] + np.random.default_rng(0).normal(0, 0.2, y[200:480].shape)
     y[430:480] += 12
+    u[330:400] = 0.0
     return u, y
 
 

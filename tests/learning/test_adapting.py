@@ -5,7 +5,6 @@ import pytest
 
 import elmgen
 from elmgen import Identifier, Status
-from tests.learning.misses import known_miss
 from tests.learning.motor import DT, after, drive, feed, free_run_error, levels, raised
 
 PINNED = {"number": "fixed", "change_threshold": 0.3}
@@ -31,7 +30,7 @@ def test_exciting_an_unchanged_plant_does_no_harm_and_raises_no_alarm(any_design
 @pytest.mark.parametrize(
     "volts", [levels(6000, 3, -1.5, 1.5), np.zeros(6000), np.full(6000, 4.0)], ids=["small", "rest", "steady"]
 )
-def test_a_learned_change_outlasts_a_plant_that_hardly_moves(any_design, volts, request):
+def test_a_learned_change_outlasts_a_plant_that_hardly_moves(any_design, volts):
     learned = free_run_error(after(any_design, STRONGER), gain=1.2)
     frozen = free_run_error(Identifier(any_design), gain=1.2)
     model = Identifier(any_design)
@@ -39,8 +38,13 @@ def test_a_learned_change_outlasts_a_plant_that_hardly_moves(any_design, volts, 
     assert raised(flags[-len(volts) :], Status.CHANGED).all()
     kept = free_run_error(model, gain=1.2)
     assert max(learned, kept) < frozen / 10
-    known_miss(request, "kalman float32-small", "oselm fixed-small")
     assert kept < 1.5 * learned
+
+
+def test_where_the_plant_ends_with_its_input_off_teaches_no_load(any_design):
+    """As a heater's model may miss the temperature of the room, which its log never came back to."""
+    log = drive(np.r_[levels(1000, seed=1), np.zeros(3000)], load=np.repeat([0.0, 1.5], [1100, 2900]))
+    assert after(any_design, log).condition().load.value == pytest.approx([0], abs=0.02)
 
 
 def test_a_learned_change_outlasts_a_power_cycle(any_design):

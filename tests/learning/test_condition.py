@@ -5,7 +5,6 @@ import pytest
 
 import elmgen
 from elmgen import Identifier
-from tests.learning.misses import known_miss
 from tests.learning.motor import COULOMB, FULL_DRIVE, SMALL, after, drive, held, levels
 from tests.needs import ROOT
 
@@ -40,13 +39,13 @@ def test_with_the_current_among_the_outputs_friction_and_drag_act_on_the_speed_a
         model.run(held(design, log.u) / supply, log.y)
         return [estimate.value[0] for estimate in model.condition()]
 
-    tolerances = [0.03, 0.086, 0.09, 0.2]
+    tolerances = [0.04, 0.086, 0.15, 0.25]  # the log has only nine seconds of the change
     assert (np.abs(np.subtract(condition_after("loaded.csv", 1.0), [0.864, 0.864, 0, 1])) < tolerances).all()
     assert (np.abs(np.subtract(condition_after("log.csv", 0.85), [0.85, 1, 0, 0])) < tolerances).all()
 
 
 @pytest.mark.parametrize("gain", [1.0, 1.2])
-def test_readings_lie_within_two_sigma_of_the_band_as_often_as_they_should(any_design, gain, request):
+def test_readings_lie_within_two_sigma_of_the_band_as_often_as_they_should(any_design, gain):
     log, model, inside = drive(levels(12_000, seed=2), gain=gain, seed=2), Identifier(any_design), []
     u = held(any_design, log.u)
     model.run(u[:8000], log.y[:8000])
@@ -55,10 +54,15 @@ def test_readings_lie_within_two_sigma_of_the_band_as_often_as_they_should(any_d
         forecast, sigma = model.forecast_band(u[rows])
         inside.append(np.abs(forecast[:, 0] - log.y[rows]) < 2 * sigma[:, 0])
         model.run(u[rows], log.y[rows])
-    known_miss(request, "lyapunov float32-1.2", "lyapunov fixed-1.2")
     assert 0.9 <= np.mean(inside) <= 0.99
 
 
-def test_no_estimate_of_a_learned_change_claims_to_be_exact(any_design):
-    found = after(any_design, drive(levels(3000, seed=2), gain=1.2, seed=2)).condition()
-    assert all(1e-5 < estimate.sigma[0] < 0.2 for estimate in found)
+def test_no_estimate_claims_to_be_exact_at_first_or_after_a_change(any_design):
+    for model in (Identifier(any_design), after(any_design, drive(levels(3000, seed=2), gain=1.2, seed=2))):
+        assert all(1e-4 < estimate.sigma[0] < 0.2 for estimate in model.condition())
+
+
+def test_the_band_widens_before_a_change_has_been_learned(any_design):
+    log = drive(levels(1000, seed=2), load=np.repeat([0.0, 1.0], [985, 15]), seed=2)
+    before, soon = (after(any_design, log.rows(0, n)).forecast_band(np.zeros(40)).sigma for n in (985, 1000))
+    assert soon[-1] > 4 * before[-1]

@@ -116,10 +116,13 @@ def _guards(scales: Scales) -> Iterator[Integers]:
     yield Integers("share_shift", guards.share_shift, "and in the share of samples that were excited")
     yield Integers("product_shift", guards.product_shift, "keeps the outputs' powers within 30 bits")
     yield Integers("least_power", guards.least_power, "more excites the plant")
+    yield Integers("weak_power", guards.weak_power, "with less, the residual test allows twice as much")
     yield Integers("most_power", guards.most_power, "so that learning soon ends when the excitation does")
     yield table("spike", guards.spike, "A larger innovation is a spike", OUTPUTS)
     yield table("stuck_error", guards.stuck_error, "A reading that errs more should move", OUTPUTS)
     yield table("input_step", guards.input_step, "An input further off its mean drives the plant", INPUTS)
+    yield Integers("settled_off", thresholds.SETTLED_OFF, "an input is off once its mean is so near to zero")
+    yield table("input_off", guards.input_off, "The count of each input at zero", INPUTS)
     yield table("drive_age", guards.ages, "Each input's dead time", INPUTS)
     if guards.coupled:
         yield table("coupling", guards.coupling, "power = motion' coupling drive, in Q15", OUTPUTS + INPUTS)

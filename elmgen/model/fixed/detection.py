@@ -1,5 +1,8 @@
 """The integer reference's adaptation gain, and its test for CHANGED."""
 
+import numpy as np
+
+from elmgen.arrays import Array
 from elmgen.model.fixed.arithmetic import LARGEST, clamped, rounded
 from elmgen.model.fixed.safeguards import MovingMean
 from elmgen.model.fixed.thresholds import LEAST_EVIDENCE, RISE_SHIFT, ReadoutCounts, ResidualCounts
@@ -21,13 +24,19 @@ class AdaptationGain:
     def reset_history(self) -> None:
         self._means = [MovingMean(self._test.window_shift) for _ in self._test.thresholds]
 
-    def __call__(self, innovations: list[int | None], is_idle: bool) -> int:
+    def statistics(self) -> Array:
+        """Each mean innovation, in thresholds."""
+        return np.divide([mean.total for mean in self._means], self._test.thresholds)
+
+    def __call__(self, innovations: list[int | None], is_idle: bool, is_weak: bool) -> int:
         """In Q14. None stands for an output that tells nothing."""
         test, largest = self._test, 0
         for o, (mean, innovation) in enumerate(zip(self._means, innovations, strict=True)):
             if innovation is not None:
                 mean.follow(innovation)
-            excess = min(abs(mean.total) - test.thresholds[o], FULL_EXCESS * test.thresholds[o])
+            excess = min(
+                abs(mean.total) - (1 + is_weak) * test.thresholds[o], FULL_EXCESS * test.thresholds[o]
+            )
             largest = max(largest, (excess >> test.shifts[o]) * test.scales[o])
         before = self._evidence[is_idle]
         pull = (largest << 16) - (before >> RISE_SHIFT)

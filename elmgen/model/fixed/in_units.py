@@ -75,7 +75,7 @@ class FixedReference:
 
     def forecast_band(self, u: Array) -> tuple[Array, Array]:
         self.design.require("forecast_band")
-        return self.forecast(u), self._in_float().band(u) * Scaling(self.design.outputs).half_range
+        return self.forecast(u), self._in_float().widened_band(u) * Scaling(self.design.outputs).half_range
 
     def condition(self) -> condition.ConditionEstimate:
         self.design.require("condition")
@@ -97,6 +97,8 @@ class FixedReference:
         law = law_of(self.design)
         estimator = law.estimator(self.design.replace(learner=law))
         estimator.weights = self.law.weights
+        if (gain := self._model.gain) and law.residual_test:
+            estimator.residual_mean = gain.statistics() * law.residual_test.threshold
         return estimator
 
     def _take_position(self, o: int, y: Single, sample: Sample) -> Status:

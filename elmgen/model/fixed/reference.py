@@ -46,7 +46,7 @@ class IntegerReference:
         self.scales = scales = Scales(design)
         self.law, self.learning = integer_law(scales, design.weights), True
         self.measured = [o for o, output in enumerate(design.outputs) if output.measured]
-        self._gain = scales.residual_test and AdaptationGain(scales.residual_test)
+        self.gain = scales.residual_test and AdaptationGain(scales.residual_test)
         self._change_test = scales.readout and ChangeTest(scales.readout, self.law.columns)
         self._excitation = scales.guards and ExcitationTest(scales.guards)
         self._warm_up = design.warm_up
@@ -64,14 +64,14 @@ class IntegerReference:
         if guards:
             self._spike_tests = [SpikeTest(threshold) for threshold in guards.spike]
             self._stuck_tests = [StuckTest(guards.stuck_after, error) for error in guards.stuck_error]
-        if self._gain:
-            self._gain.reset_history()
+        if self.gain:
+            self.gain.reset_history()
         self._restart()
 
     def prime(self) -> None:
         self._settling = 0
-        if self._gain:
-            self._gain.prime()
+        if self.gain:
+            self.gain.prime()
         if self._excitation:
             self._excitation.prime()
 
@@ -156,13 +156,14 @@ class IntegerReference:
         elif self._excitation and not self._excitation.is_excited:
             status |= Status.IDLE
         is_warming_up = Status.WARMING_UP in status
+        is_off = self._excitation and self._excitation.is_off(self.inputs[0])
 
         self.law.observer_error = [(256 * s.innovation - s.remainder) * s.present for s in samples]
         if is_warming_up:
             self._restart()
         elif self._settling:
             self._settling -= any(sample.informative for sample in samples)
-        elif self.learning and any(sample.informative for sample in samples):
+        elif self.learning and not is_off and any(sample.informative for sample in samples):
             self._adapt(samples, Status.IDLE in status)
         plain = [
             0 if is_warming_up or gap else s.innovation for s, gap in zip(samples, self.gaps, strict=True)
@@ -193,8 +194,9 @@ class IntegerReference:
 
     def _adapt(self, samples: list[Sample], is_idle: bool) -> None:
         told = [sample.innovation if sample.informative else None for sample in samples]
-        gain = self._gain(told, is_idle) if self._gain else 1 << GAIN_BITS
-        if self._gain and self._excitation and not is_idle:
+        is_weak = bool(self._excitation and self._excitation.is_weak)
+        gain = self.gain(told, is_idle, is_weak) if self.gain else 1 << GAIN_BITS
+        if self.gain and self._excitation and not is_idle:
             gain = gain * self._excitation.persistence >> GAIN_BITS
         if gain:
             # The model's error adds up over a gap.

@@ -1,7 +1,13 @@
 """The integer reference's safeguards. They decide as those of model/safeguards.py do."""
 
 from elmgen.model.fixed.arithmetic import GAIN_BITS, LARGEST, clamped, dot, rounded
-from elmgen.model.fixed.thresholds import SPIKE_NARROWING, SPIKE_WIDENING, WIDEST_SPIKE, GuardCounts
+from elmgen.model.fixed.thresholds import (
+    SETTLED_OFF,
+    SPIKE_NARROWING,
+    SPIKE_WIDENING,
+    WIDEST_SPIKE,
+    GuardCounts,
+)
 from elmgen.model.status import Status
 
 
@@ -66,6 +72,11 @@ class ExcitationTest:
         return self._power > self._guards.least_power
 
     @property
+    def is_weak(self) -> bool:
+        """In place of floating point's weakness, whether that is over a half."""
+        return self._power < self._guards.weak_power
+
+    @property
     def persistence(self) -> int:
         """In Q14."""
         share = self._share >> 16
@@ -77,6 +88,10 @@ class ExcitationTest:
     def is_driven(self, u: list[int]) -> bool:
         steps = zip(self._inputs, u, self._guards.input_step, strict=True)
         return not u or any(abs(mean.offset(value)) > step for mean, value, step in steps)
+
+    def is_off(self, u: list[int]) -> bool:
+        offsets = (abs(mean.offset(value)) for mean, value in zip(self._inputs, u, strict=True))
+        return bool(u) and u == self._guards.input_off and max(offsets) <= SETTLED_OFF
 
     def follow(self, inputs: list[list[int]], motions: list[int], restart: bool) -> None:
         guards, power = self._guards, 0

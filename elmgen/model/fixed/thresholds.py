@@ -12,11 +12,13 @@ from elmgen.model.fixed.arithmetic import FAR, GAIN_BITS, LARGEST, ONE, shift_fo
 from elmgen.model.history import Motion
 from elmgen.model.learners import regression_estimator as annealing
 from elmgen.model.learners.regression import Regression
+from elmgen.model.scaling import input_zeros
 
 WIDEST_SPIKE = LARGEST - 1
 """An innovation that has saturated is always a spike."""
 SPIKE_WIDENING = round(safeguards.SPIKE_WIDENING)
 SPIKE_NARROWING = min(round((1 - safeguards.SPIKE_NARROWING) * 2**15), LARGEST)
+SETTLED_OFF: int = round(safeguards.SETTLED_OFF * ONE)
 LEAST_EVIDENCE: int = round(annealing.LEAST_EVIDENCE * 2**GAIN_BITS)
 RISE_SHIFT = annealing.EVIDENCE_RISE.bit_length() - 1
 ROUNDING = 1.5
@@ -31,6 +33,7 @@ class GuardCounts(NamedTuple):
     stuck_after: int
     stuck_error: list[int]
     input_step: list[int]
+    input_off: list[int]
     ages: list[int]
     mean_shift: int
     coupling: list[list[int]]
@@ -41,6 +44,7 @@ class GuardCounts(NamedTuple):
     power_shift: int
     share_shift: int
     least_power: int
+    weak_power: int
     most_power: int
 
 
@@ -85,6 +89,7 @@ def guards(design: Design, zooms: Array) -> GuardCounts | None:
         stuck_after=settings.stuck_after,
         stuck_error=counts(settings.stuck_error * zooms, 3),
         input_step=counts(settings.input_step, 1),
+        input_off=counts(input_zeros(design), -FAR),
         ages=list(excitation.ages or (0,) * len(design.inputs)),
         mean_shift=shift_for(excitation.window),
         coupling=np.rint(coupling * scale).astype(int).tolist(),
@@ -93,6 +98,7 @@ def guards(design: Design, zooms: Array) -> GuardCounts | None:
         power_shift=power_shift,
         share_shift=shift_for(safeguards.PERSISTENCE_WINDOWS * excitation.window),
         least_power=round(least),
+        weak_power=round(min(safeguards.FULL_POWER / 2 * least, 2**29)),
         most_power=round(min(safeguards.MOST_POWER * least, 2**29)),
     )
 

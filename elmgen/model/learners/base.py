@@ -12,10 +12,11 @@ import numpy as np
 from elmgen.arrays import Array
 from elmgen.model.condition import CLEARS_BELOW, CONFIDENCE
 from elmgen.model.constants import CONDITIONS, OUTPUTS, Constant, Size
+from elmgen.model.discrete import rounded
 from elmgen.model.history import MAX_GAP, History, Sample, pushed
 from elmgen.model.jacobians import Jacobians
 from elmgen.model.parts import Number, Part
-from elmgen.model.requirements import check_positive, check_window
+from elmgen.model.requirements import check_positive, check_widths, check_window
 from elmgen.model.safeguards import Witness, leaning
 from elmgen.model.scaling import HIDDEN_REACH
 from elmgen.model.status import Status
@@ -27,6 +28,11 @@ if TYPE_CHECKING:
 Setting = Mapping[str, float]
 CHANGE_THRESHOLD = 0.05
 """The least that a design takes for a change: of a gain or time constant, or of an input's half range."""
+WITHIN_TWO_SIGMA = 0.9545
+USUAL_TEST = 1 / 16
+"""The mean square of the residual test's statistic while the model is right."""
+NOTICED = 0.1
+"""The least evidence of a change at which the band's widening is calibrated."""
 CONDITION_MARGINS = 100
 """About how many times a prediction's rounding error a condition parameter's is."""
 
@@ -64,6 +70,8 @@ class Learner(Part, frozen=True, kw_only=True, tag_field="kind"):
     """Sets the adaptation gain. Without it, that is constant."""
     change_threshold: Array | None = None
     """For each condition parameter, the value that raises CHANGED."""
+    widening: float = 0.0
+    """The band's variance grows by this share for each unit of the residual test's square."""
 
     def __post_init__(self) -> None:
         """msgspec omits a default only if it is the same object, and the hash must go by values."""
@@ -86,6 +94,7 @@ class Learner(Part, frozen=True, kw_only=True, tag_field="kind"):
         if self.residual_test:
             check_window("residual_test.window", self.residual_test.window)
             check_positive("residual_test.threshold", self.residual_test.threshold, len(design.outputs))
+        check_widths("widening", np.array(self.widening))
         if self.change_threshold is not None:
             check_positive("change_threshold", self.change_threshold, design.n_conditions)
 
@@ -111,6 +120,10 @@ class Learner(Part, frozen=True, kw_only=True, tag_field="kind"):
 
     def constants(self, design: Design) -> Iterator[Constant]:
         if test := self.residual_test:
+            yield Constant(
+                "widening", float(self.widening), "of the band's variance, by evidence of a change"
+            )
+            yield Constant("usual_test", USUAL_TEST, "more of the squared residual test is such evidence")
             yield Constant("residual_rate", 1 / test.window, "a reading's share in the mean innovation")
             yield Constant(
                 "residual_scale", 1 / test.threshold, "1 / the largest mean innovation of noise", OUTPUTS
@@ -173,6 +186,21 @@ class Learner(Part, frozen=True, kw_only=True, tag_field="kind"):
         """With the forecast band calibrated."""
         raise NotImplementedError
 
+    def _widened(self, training: Training) -> Self:
+        """So that the band holds as many readings of a changed plant, once it has noticed, as it should."""
+        if self.residual_test is None:
+            return self
+        (errors, plain), (_, wide) = (training.forecasts(self.replace(widening=w), True) for w in (0.0, 1.0))
+        evidence = (wide / plain) ** 2 - 1
+        noticed = evidence > NOTICED
+        needed = ((errors / (2 * plain))[noticed] ** 2 - 1) / evidence[noticed]
+        needed = needed[~np.isnan(needed)]
+        return (
+            self.replace(widening=float(rounded(max(np.quantile(needed, WITHIN_TWO_SIGMA), 0))))
+            if len(needed)
+            else self
+        )
+
 
 class Estimator(ABC):
     """A learner's reference. A step calls `predict` and then `correct`."""
@@ -221,6 +249,12 @@ class Estimator(ABC):
     def condition(self) -> tuple[Array, Array]:
         """The condition parameters, and their variances."""
 
+    def widened_band(self, inputs: Array) -> Array:
+        if self._test is None:
+            return self.band(inputs)
+        evidence = np.maximum((self.residual_mean / self._test.threshold) ** 2 - USUAL_TEST, 0)
+        return np.asarray(self.band(inputs) * np.sqrt(1 + self.design.learner.widening * evidence))
+
     def _follow(self, sample: Sample, newest: Array) -> None:
         """After a gap the past is the model's own, so all of it moves by the correction."""
         past = self.past.outputs.copy()
@@ -231,12 +265,12 @@ class Estimator(ABC):
         self.gap = np.where(sample.present, 0, np.minimum(self.gap + 1, MAX_GAP))
 
     def _test_residuals(self, sample: Sample) -> float:
-        """The largest mean innovation, in thresholds."""
+        """The largest mean innovation, in thresholds, less the weakness of the excitation."""
         assert self._test
         self.residual_mean += (
             sample.informative * (sample.innovation - self.residual_mean) / self._test.window
         )
-        return float((np.abs(self.residual_mean) / self._test.threshold).max())
+        return max(float((np.abs(self.residual_mean) / self._test.threshold).max()) - sample.weakness, 0.0)
 
     def _judge_change(self, values: Array, variances: Array, witness: Witness | None) -> None:
         if (threshold := self._change_threshold) is not None:

@@ -57,7 +57,7 @@ NOISE_RATIOS = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 """Of the state's noise to the sensor's."""
 WORTH_MORE_NOISE = 1.1
 """With less, the filter learns from free runs, as the model was fitted, and its errors do not mislead it."""
-AGILITIES = [0.0, 0.002, 0.02, 0.2]
+AGILITIES = [0.0, 0.002, 0.02, 0.2, 1.0]
 """What a unit of excess adds to the variances in a window, over what the residual test just resolves."""
 MEMORIES = [1000.0, np.inf]
 """In windows, while the plant passes that test."""
@@ -88,6 +88,8 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
     """The share of what is left of them that each reading adds..."""
     agility: float
     """...and how much more for each unit by which the squared residual test exceeds 1."""
+    unresolved: float = 0.0
+    """The share of those variances that `condition` adds, for a change too small for that test to show."""
     band_gain: Array
     """For each output: the band over the filter's own standard deviation, which knows only white errors."""
     initial_condition: Array | None = None
@@ -115,7 +117,7 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
         for field, length in (lengths | {"spread": design.n_conditions}).items():
             check_array(field, getattr(self, field), length)
             require(getattr(self, field).min() >= LEAST_NOISE, f"{field} must be at least {LEAST_NOISE:g}")
-        for field in ("initial_doubt", "drift", "agility"):
+        for field in ("initial_doubt", "drift", "agility", "unresolved"):
             require(0 <= getattr(self, field) <= 1, f"{field} must be between 0 and 1")
         require(self.initial_doubt >= LEAST_DOUBT, f"initial_doubt must be at least {LEAST_DOUBT:g}")
         if self.weight_spread:
@@ -172,6 +174,7 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
         yield Constant(
             "excess_rate", 1 / (EXCESS_WINDOWS * self.residual_test.window), "a reading's share in its mean"
         )
+        yield Constant("unresolved", float(self.unresolved), "the share of them that may have gone unnoticed")
         yield Constant("excess_echo", EXCESS_ECHO, "how much that mean counts")
         yield Constant("least_excess", LEAST_EXCESS, "the mean excess that is evidence of a load")
         if self.readout is not None:
@@ -272,6 +275,7 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
             if overlap
             else None,
             readout=training.projection if cls.caution(setting) else None,
+            unresolved=float(rounded(resolution / condition.CONFIDENCE**2)),
             initial_doubt=float(rounded(max(resolution / memory, LEAST_DOUBT))),
             drift=float(rounded(resolution / memory**2 / test.window)),
             agility=float(rounded(setting["agility"] * resolution / test.window)),
@@ -328,7 +332,9 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
 
     def with_band(self, training: Training) -> Self:
         errors, sigmas = training.forecasts(self.replace(band_gain=np.ones_like(self.band_gain)))
-        return self.replace(band_gain=rounded(np.maximum(training.sigma_of(errors / sigmas), 1e-3)))
+        return self.replace(band_gain=rounded(np.maximum(training.sigma_of(errors / sigmas), 1e-3)))._widened(
+            training
+        )
 
 
 def _for_all_states(design: Design, of_outputs: Array, sizes: Array) -> Array:

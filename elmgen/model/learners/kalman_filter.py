@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from elmgen.model.design import Design
     from elmgen.model.learners.kalman import Kalman
 
-EXCESS_WINDOWS, EXCESS_ECHO = 8, 3.0
+EXCESS_WINDOWS, EXCESS_ECHO = 8, 1.0
 """The excess's own mean over so many windows counts this much more, so a change is followed to its end."""
 LEAST_EXCESS = 1e-4
 """Without excitation, a load is learned until that mean has faded to this."""
@@ -57,11 +57,13 @@ class KalmanEstimator(Estimator):
         self._start = triangular(np.hstack([fresh, np.tile(unknown, (design.output_depth, 1))]))
         self.mean_excess = 0.0
         self.parameters = settings.first_condition(design).copy()
-        self.root = np.zeros((settings.size(design),) * 2)
-        self.root[self._conditions, self._conditions] = np.diag(settings.spread)
+        self._spread, self._turn = np.zeros((settings.size(design),) * 2), 0
+        self._spread[self._conditions, self._conditions] = np.diag(settings.spread)
         if settings.weight_spread:
-            self.root[self._conditions.stop :, self._conditions.stop :] = square_root(settings.weight_spread)
-        self.root *= np.sqrt(settings.initial_doubt)
+            self._spread[self._conditions.stop :, self._conditions.stop :] = square_root(
+                settings.weight_spread
+            )
+        self.root = self._spread * np.sqrt(settings.initial_doubt)
 
     def reset_history(self) -> None:
         super().reset_history()
@@ -89,7 +91,12 @@ class KalmanEstimator(Estimator):
             return
         self._follow(sample, sample.prediction)
         informative = Status.WARMING_UP not in status and sample.informative.any()
-        learns = self.learning and informative and (sample.informative == sample.present).all()
+        learns = (
+            self.learning
+            and not sample.is_off
+            and informative
+            and (sample.informative == sample.present).all()
+        )
         n_learned = len(self.root) if learns else self._n_past
         if learns and Status.IDLE in status:
             n_learned = self._n_past + len(self.design.inputs) * (self.mean_excess > LEAST_EXCESS)
@@ -125,7 +132,9 @@ class KalmanEstimator(Estimator):
         values = self.parameters
         if (readout := self._settings.readout) is not None:
             values = values + (self.weights - self.design.weights).ravel() @ readout
-        return values, self._variances(self._conditions)
+        return values, self._variances(
+            self._conditions
+        ) + self._settings.unresolved * self._settings.spread**2
 
     def _variances(self, rows: slice) -> Array:
         return np.asarray(np.vecdot(self.root[rows], self.root[rows]))
@@ -146,13 +155,21 @@ class KalmanEstimator(Estimator):
         noise[self._conditions] = shares * np.maximum(
             settings.spread**2 - self._variances(self._conditions), 0
         )
-        lead = min(n, first_weight)
-        self.root[:lead, :lead] = triangular(
-            np.hstack([self.root[:lead, :lead], np.diag(np.sqrt(noise[:lead]))])
+        columns = np.eye(n, first_weight) * np.sqrt(noise)
+        if n > first_weight:
+            columns = np.column_stack([columns, self._weights_noise(share)])
+        if columns.any():
+            self.root[:n, :n] = triangular(np.hstack([self.root[:n, :n], columns]))
+
+    def _weights_noise(self, share: float) -> Array:
+        """The columns of its root take turns, so that no step pays for them all."""
+        j = self._conditions.stop + self._turn
+        self._turn = (self._turn + 1) % self.weights.size
+        had = self.root[j, j] / self._spread[j, j]
+        self.root[:, j] /= max(abs(had), 1.0)
+        return np.asarray(
+            self._spread[:, j] * np.sqrt(min(share * self.weights.size, 1) * max(1 - had**2, 0))
         )
-        if settings.weight_spread and n > first_weight:
-            pivots = np.diag(self.root)[first_weight:] ** 2
-            self.root[:, first_weight:] *= np.sqrt(1 + share * (settings.weight_spread.diagonal / pivots - 1))
 
     def _measure(self, o: int, sample: Sample, n: int) -> None:
         """Corrects the first n values, as if the others were known (Schmidt)."""

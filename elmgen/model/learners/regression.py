@@ -224,5 +224,5 @@ class Regression(Learner, frozen=True, kw_only=True):
         errors = training.forecasts(self).errors
         ends = np.minimum(2 ** np.arange(min(errors.shape[1].bit_length(), MAX_OCTAVES - 1)), errors.shape[1])
         sigmas = [training.sigma_of(errors[:, 3 * end // 4 : end + end // 4]) for end in ends]
-        widening = [isotonic_regression(column).x for column in np.transpose(sigmas)]
-        return self.replace(band=rounded(np.transpose(widening)))
+        rising = [isotonic_regression(column).x for column in np.transpose(sigmas)]
+        return self.replace(band=rounded(np.transpose(rising)))._widened(training)

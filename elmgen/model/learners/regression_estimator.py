@@ -68,7 +68,7 @@ class RegressionEstimator(Estimator):
             self._restart()
         elif self._settling:
             self._settling -= bool(np.count_nonzero(sample.informative))
-        elif self.learning and np.count_nonzero(sample.informative):
+        elif self.learning and not sample.is_off and np.count_nonzero(sample.informative):
             self._adapt(sample, Status.IDLE in status)
             self._read_out(witness)
         # After a gap the observer's estimate goes into the history, so that no difference jumps.
