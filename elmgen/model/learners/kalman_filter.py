@@ -90,13 +90,13 @@ class KalmanEstimator(Estimator):
             self._restart()
             return
         self._follow(sample, sample.prediction)
-        informative = Status.WARMING_UP not in status and sample.informative.any()
-        learns = (
-            self.learning
-            and not sample.is_off
-            and informative
-            and (sample.informative == sample.present).all()
+        # A sensor that may be stuck misleads every output.
+        informative = (
+            Status.WARMING_UP not in status
+            and sample.present.any()
+            and sample.informative[sample.present].all()
         )
+        learns = self.learning and informative and not sample.is_off
         n_learned = len(self.root) if learns else self._n_past
         if learns and Status.IDLE in status:
             n_learned = self._n_past + len(self.design.inputs) * (self.mean_excess > LEAST_EXCESS)
