@@ -1,5 +1,7 @@
 """The stored factors of P, to and from a square root S with P = S S'."""
 
+from functools import cache
+
 import numpy as np
 
 from elmgen.arrays import Array
@@ -20,7 +22,14 @@ def from_upper_root(root: Array) -> Covariance:
 
 def triangular(root: Array) -> Array:
     """The upper triangular S of the same P, from one of any shape: QR of its rows in reverse order."""
-    return np.asarray(np.linalg.qr(root[::-1].T, mode="r")).T[::-1, ::-1]
+    n = len(root)
+    return np.asarray(np.linalg.qr(root[::-1].T, mode="raw")[0][n - 1 :: -1, n - 1 :: -1] * _upper(n))
+
+
+@cache
+def _upper(n: int) -> Array:
+    """np.triu costs more than the QR of a small matrix."""
+    return np.triu(np.ones((n, n)))
 
 
 def from_root(root: Array) -> Covariance:

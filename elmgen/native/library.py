@@ -5,6 +5,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import msgspec
+import numpy as np
 from cffi import FFI
 
 from elmgen.codegen.render import context, fill, render
@@ -27,9 +29,24 @@ class Library:
 load_library = lru_cache(maxsize=64)(Library)
 
 
+_RENDERED: dict[bytes, tuple[dict[str, str], str]] = {}
+MOST_RENDERED = 64
+
+
 def build(design: Design, sources: Mapping[str, str] | None = None) -> Library:
     """The design's C, or the given text of its two files."""
-    values = context(design, variant_of(design))
-    files = dict(render(design) if sources is None else sources)
-    files["elmgen-host.c"] = f'#include "{design.name}.c"\n\n' + fill("host/calls.c.j2", values)
-    return load_library(shared_library(files, "elmgen-host.c"), fill("host/calls.h.j2", values), design.name)
+    files, declarations = _rendered(design)
+    return load_library(
+        shared_library({**files, **(sources or {})}, "elmgen-host.c"), declarations, design.name
+    )
+
+
+def _rendered(design: Design) -> tuple[dict[str, str], str]:
+    """Kept, since rendering takes longer than all else that a new instance needs."""
+    if (key := msgspec.msgpack.encode(design, enc_hook=np.ndarray.tolist)) not in _RENDERED:
+        files, values = render(design), context(design, variant_of(design))
+        files["elmgen-host.c"] = f'#include "{design.name}.c"\n\n' + fill("host/calls.c.j2", values)
+        if len(_RENDERED) >= MOST_RENDERED:
+            _RENDERED.clear()
+        _RENDERED[key] = files, fill("host/calls.h.j2", values)
+    return _RENDERED[key]

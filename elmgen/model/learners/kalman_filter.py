@@ -70,19 +70,10 @@ class KalmanEstimator(Estimator):
         self._restart()
 
     def predict(self) -> Sample:
-        n_outputs, n_states, n_past = len(self.design.outputs), self.design.n_states, self._n_past
-        point = self._model.at(self.past, self.weights, self.parameters)
-        (a, _), by_condition = self._model.slopes(self.past, point, self.weights, self.parameters)
-        rates = 1 + self._model.rates(self.parameters)
-        by_weights = [np.kron(np.diag(rates), point.phi)] if self._settings.weight_spread else []
-        newest = np.hstack([*a, by_condition, *by_weights]) @ self.root
-        moved = np.vstack([newest, self.root[: n_past - n_states]])
-        self.root[:n_past, n_past:] = moved[:, n_past:]
-        self.root[:n_past, :n_past] = triangular(np.hstack([moved[:, :n_past], self._state_noise]))
-        if not (self._variances(slice(n_states)) <= ABSURD).all():
+        states, n_outputs = self._propagate(), len(self.design.outputs)
+        if not (self._variances(slice(len(states))) <= ABSURD).all():
             self._restart()
-        variance = self._variances(slice(n_outputs)) + self._settings.sensor_noise**2
-        return Sample(sane(point.next, self.past.outputs[0]), variance, n_outputs)
+        return Sample(states, self._variances(slice(n_outputs)) + self._settings.sensor_noise**2, n_outputs)
 
     def correct(self, sample: Sample, status: Status, witness: Witness | None) -> None:
         if sample.refills:
@@ -119,13 +110,17 @@ class KalmanEstimator(Estimator):
         return self._model.slopes(past, point, self.weights, self.parameters)[0]
 
     def band(self, inputs: Array) -> Array:
-        future, variances = copy(self), np.empty((len(inputs), len(self.design.outputs)))
+        future, n_outputs = copy(self), len(self.design.outputs)
         future.past, future.root = self.estimate(), self.root.copy()
-        for k, row in enumerate(inputs):
+        variances = np.full((len(inputs), n_outputs), ABSURD)
+        for row, variance in zip(inputs, variances, strict=True):
             future.past.inputs = pushed(future.past.inputs, sane(row, future.past.inputs[0]))
-            sample = future.predict()
-            future.past.outputs = pushed(future.past.outputs, np.append(sample.prediction, sample.hidden))
-            variances[k] = sample.variance
+            future.past.outputs = pushed(future.past.outputs, future._propagate())
+            own = future._variances(slice(n_outputs))
+            lost = np.logical_or.accumulate(~(own <= ABSURD))
+            variance[:] = np.where(lost, ABSURD, own + self._settings.sensor_noise**2)
+            if lost.any():
+                break
         return self._settings.band_gain * np.sqrt(variances)
 
     def condition(self) -> tuple[Array, Array]:
@@ -135,6 +130,19 @@ class KalmanEstimator(Estimator):
         return values, self._variances(
             self._conditions
         ) + self._settings.unresolved * self._settings.spread**2
+
+    def _propagate(self) -> Array:
+        """P = F P F' + Q. Returns the model's next state."""
+        n_past, point = self._n_past, self._model.at(self.past, self.weights, self.parameters)
+        (a, _), by_condition = self._model.slopes(self.past, point, self.weights, self.parameters)
+        rows = [*a, by_condition]
+        if self._settings.weight_spread:
+            rates = np.diag(1 + self._model.rates(self.parameters))
+            rows.append(np.multiply.outer(rates, point.phi).reshape(len(rates), -1))
+        moved = np.vstack([np.hstack(rows) @ self.root, self.root[: n_past - len(point.next)]])
+        self.root[:n_past, n_past:] = moved[:, n_past:]
+        self.root[:n_past, :n_past] = triangular(np.hstack([moved[:, :n_past], self._state_noise]))
+        return sane(point.next, self.past.outputs[0])
 
     def _variances(self, rows: slice) -> Array:
         return np.asarray(np.vecdot(self.root[rows], self.root[rows]))

@@ -122,6 +122,7 @@ class Regression(Learner, frozen=True, kw_only=True):
 
     def traits(self, design: Design, widened: bool) -> frozenset[str]:
         return those_that_hold(
+            regresses=True,
             dead_zone=widened or self.dead_zone_of(design).any(),
             smoothing=widened or self.smoothing,
             anneals=self.residual_test,
