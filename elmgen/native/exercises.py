@@ -10,7 +10,7 @@ from numpy.random import Generator
 from elmgen.arrays import Array
 from elmgen.model.design import Design
 from elmgen.model.history import Motion
-from elmgen.model.scaling import Scaling, wrapped
+from elmgen.model.scaling import Scaling, input_zeros, wrapped
 from elmgen.model.sensors import Sensors
 from elmgen.model.status import PAUSES_LEARNING, Status
 from elmgen.native.identifier import Identifier
@@ -159,6 +159,14 @@ class Exercises:
         swings = AMPLITUDES[0] * np.sign(self._drive(length, 1.0, min(HOLDS)))  # so the model must move
         episode.u[-length:] = self._inputs.unscale(swings)
         yield episode
+
+    def switched_off(self) -> Iterator[Episode]:
+        """Inputs that go to zero, while the readings go on as if they had not."""
+        if self._design.inputs:
+            resting = min(4 * self._window, 300)
+            episode = self._of_length(40 + resting)
+            episode.u[-resting:] = self._inputs.unscale(input_zeros(self._design))
+            yield episode
 
     def with_a_change(self, steps: int) -> list[Episode]:
         """A plant that has changed enough to raise CHANGED, and then is as designed again."""

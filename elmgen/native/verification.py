@@ -113,6 +113,7 @@ def checks(
     yield check("bad samples", exercises.with_bad_samples())
     yield check("rest, stuck sensor", exercises.at_rest_and_stuck())
     yield check("changed plant", exercises.with_a_change(max(steps // 3, 400)))
+    yield check("inputs off", exercises.switched_off())
     if design.sensors:
         yield check("trapezoids", exercises.with_trapezoids(steps // 10))
 

@@ -89,5 +89,5 @@ def _operations(design: Design) -> int:
     """Multiply-adds of the network, the safeguards, any integral over a reading, and the learner."""
     unit = 14 if isinstance(design.hidden, GaussianLayer) else 4
     network = design.hidden.weights.size + unit * design.n_hidden + design.weights.size
-    signals = 12 * len(design.inputs) + (36 + 450 * bool(design.sensors)) * len(design.outputs)
+    signals = 14 * len(design.inputs) + (39 + 450 * bool(design.sensors)) * len(design.outputs)
     return network + signals + design.law.operations(design)

@@ -217,6 +217,7 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
             2 * design.hidden.weights.size + 3 * design.depth * (len(design.inputs) + n_states)
         )
         noise = design.n_conditions * (2 * n + (n_past + design.n_conditions) ** 2 // 2)
+        noise += (n * n + 2 * n) * bool(self.weight_spread)
         conditions = design.n_conditions * (3 * n_past + 2 * design.n_conditions + 6)
         filtering = (n_states + 3 * len(design.outputs)) * n * n // 2 + 10 * n * n_states
         return slopes + noise + conditions + n_past**3 + filtering

@@ -121,7 +121,7 @@ class KalmanEstimator(Estimator):
             variance[:] = np.where(lost, ABSURD, own + self._settings.sensor_noise**2)
             if lost.any():
                 break
-        return self._settings.band_gain * np.sqrt(variances)
+        return np.asarray(self._settings.band_gain * np.sqrt(variances))
 
     def condition(self) -> tuple[Array, Array]:
         values = self.parameters
