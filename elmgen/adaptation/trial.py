@@ -60,7 +60,7 @@ class Trial(Training):
         changes = (GAIN, LOAD, DRAG) if study.n_inputs else (GAIN,)
         self.changed = [Replay(study, spans, design, change.applied(study, design)) for change in changes]
         self.horizon = min(study.horizon, max(8, round(SETTLING * self.time_constant) + design.input_depth))
-        self._long_horizon = MOST_ROWS if study.n_inputs else study.horizon
+        self._long_horizon = MOST_ROWS if study.n_inputs and not study.divergence else study.horizon
         self._known: dict[Hashable, Array] = {}
 
     def designed(self, learner: Learner) -> Design:

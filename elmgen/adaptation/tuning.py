@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from elmgen.adaptation.replay import Replay, last_rows
+from elmgen.adaptation.replay import last_rows
 from elmgen.adaptation.thresholds import guards_for, with_change_threshold
 from elmgen.adaptation.trial import MOST_ROWS, Trial, size
-from elmgen.identify.finish import Finish
+from elmgen.identify.finish import Finish, with_estimates
 from elmgen.identify.frame import Frame
 from elmgen.identify.network import Network
-from elmgen.identify.samples import Spans
+from elmgen.identify.prediction import Runs
+from elmgen.identify.samples import Spans, cut, thinned
 from elmgen.identify.study import Study
 from elmgen.model.design import Design
 from elmgen.model.learners import Learner
 from elmgen.model.learners.base import Ladder, Setting
-from elmgen.native.kernel import Kernel
 
 MOST_OPTIMISM = 3.0
 MOST_SLOPES = 2e7
@@ -51,16 +51,22 @@ def subjects_of(study: Study, frame: Frame, finish: Finish) -> tuple[Subject, Su
     horizon = min(study.horizon, max(8, 4 * study.memory))
 
     def error(network: Network, spans: Spans) -> float:
-        design = frame.frozen(network)
-        return size(Replay(study, last_rows(spans, MOST_ROWS), design).misses(Kernel(design), horizon, False))
+        runs = Runs(study.samples, thinned(cut(spans, horizon), MOST_ROWS))
+        return size(runs.errors(network) + (study.samples.y - study.samples.target)[runs.rows])
 
     optimism = error(finish.training_only, study.held_out) / error(finish.shipped, study.whole)
     spans = study.fitted if frame.options.cold else study.whole
     shipped = Subject(
-        study, frame.portable(), finish.shipped, spans, float(np.clip(optimism, 1, MOST_OPTIMISM))
+        with_estimates(study, finish.shipped),
+        frame.portable(),
+        finish.shipped,
+        spans,
+        float(np.clip(optimism, 1, MOST_OPTIMISM)),
     )
     is_one = finish.training_only is finish.shipped
-    return shipped, shipped if is_one else shipped._replace(network=finish.training_only, spans=study.fitted)
+    return shipped, shipped if is_one else shipped._replace(
+        study=with_estimates(study, finish.training_only), network=finish.training_only, spans=study.fitted
+    )
 
 
 def trial_of(subject: Subject, learner: type[Learner]) -> Trial:

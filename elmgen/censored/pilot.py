@@ -7,17 +7,19 @@ import numpy as np
 
 from elmgen.censored.rails import PilotFit, Rail
 from elmgen.data.record import Dataset
-from elmgen.identify.choice import Rules, ranked
 from elmgen.identify.frame import Frame
-from elmgen.identify.judge import Judge
 from elmgen.identify.limits import choose_limits
 from elmgen.identify.options import Options
-from elmgen.identify.race import Race
+from elmgen.identify.refusals import no_winner
+from elmgen.identify.rules import Rules
+from elmgen.identify.search import Search
+from elmgen.identify.selection import ranked
+from elmgen.identify.space import space_of
 from elmgen.identify.study import make_study
-from elmgen.identify.survey import survey
+from elmgen.identify.validation import Validation
 from elmgen.identify.workers import Progress
 from elmgen.model.covariance import isotropic
-from elmgen.model.learners import Filtered, OsElm
+from elmgen.model.learners import Filtered
 
 EFFORT = 0.25
 POLE = 0.7
@@ -26,20 +28,27 @@ POLE = 0.7
 
 def pilot(options: Options, progress: Progress, dataset: Dataset, exam: Dataset) -> PilotFit:
     options = replace(
-        options, effort=EFFORT, number="float32", features=None, hidden=None, refine=True, obstacle=None
+        options,
+        effort=EFFORT,
+        number="float32",
+        learner=Filtered.name(),
+        A=None,
+        gain=None,
+        features=None,
+        hidden=None,
+        refine=True,
+        obstacle=None,
     )
     frame = Frame(dataset.dt, dataset.time_column, *choose_limits(dataset, options), options)
     study, examined = (
         make_study(data, frame.inputs, frame.outputs, options.least_lag) for data in (dataset, exam)
     )
-    race = Race(
-        study,
-        survey(study, dataset, options),
-        options,
-        lambda _, *counts: progress("Judging the sensor", *counts),
-    )
-    race.sprint()
-    network = next(ranked(study, race.entries, Rules(frame, OsElm))).network
+    space = space_of(study, dataset, options)
+    search = Search(space, options, lambda _, *counts: progress("Judging the sensor", *counts))
+    search.run()
+    if (choice := next(ranked(space, search.candidates, lambda _: True), None)) is None:
+        raise no_winner(search.candidates, Rules(frame, Filtered))
+    network = choice.network
     design = frame.frozen(network)
     observer = Filtered(
         alpha=-np.log(POLE) / dataset.dt, forgetting=1.0, covariance=isotropic(design.n_features, 1e-12)
@@ -50,6 +59,9 @@ def pilot(options: Options, progress: Progress, dataset: Dataset, exam: Dataset)
         for rail in rails:
             output = frame.outputs[rail.output]
             stops[rail.output, int(rail.side == "high")] = (rail.level - output.center) / output.half_range
-        return Judge(replace(examined, samples=replace(examined.samples, stops=stops)))(network, "").error
+        stopping = replace(
+            examined, samples=replace(examined.samples, stops=stops), divergence=space.study.divergence
+        )
+        return float(np.exp(Validation(stopping, stopping.whole)(network).value))
 
     return PilotFit(design.replace(learner=observer), error)

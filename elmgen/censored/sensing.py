@@ -11,7 +11,6 @@ from elmgen.arrays import Array
 from elmgen.censored.rails import Pilot, Rail, note, piles, validated, with_rails
 from elmgen.data.record import Dataset, Record
 from elmgen.errors import CheckError, InputError
-from elmgen.identify.imputation import imputed
 from elmgen.identify.limits import Signals, by_output, choose_limits
 from elmgen.identify.options import Options
 from elmgen.identify.statistics import noise_level
@@ -32,7 +31,7 @@ Description = tuple[Sensor, ...]
 
 
 def understood(dataset: Dataset, options: Options, pilot: Pilot) -> tuple[Dataset, Description | None]:
-    """The data with each reading's margins, and with an estimate in place of each clipped or missing one."""
+    """The data with each reading's margins, and with an estimate in place of each clipped one."""
     outputs = choose_limits(dataset, options)[1]
     described = _described(dataset, options, outputs)
     seen = list(piles(dataset, skipped=by_output(dataset, options.saturation, "--saturation").keys()))
@@ -50,12 +49,12 @@ def understood(dataset: Dataset, options: Options, pilot: Pilot) -> tuple[Datase
     dataset = replace(dataset, notes=(*dataset.notes, *remarks))
     is_exact = not any(sensor.step or (sensor.low, sensor.high) != (None, None) for sensor in sensors)
     if is_exact and dataset.records[0].margins is None:
-        return imputed(dataset, options), None
+        return dataset, None
     dataset = _as_read(dataset, outputs, sensors)
     if any(record.margins is not None and np.isinf(record.margins).any() for record in dataset.records):
         guide = (guide or pilot(dataset, dataset).design).replace(sensors=sensors)
         dataset = replace(dataset, records=tuple(_completed(record, guide) for record in dataset.records))
-    return imputed(dataset, options), sensors
+    return dataset, sensors
 
 
 def with_noise(sensors: Description, outputs: Signals, scaled: Array) -> Description:

@@ -9,9 +9,8 @@ import numpy as np
 
 from elmgen.arrays import Array
 from elmgen.errors import InputError
-from elmgen.identify.growth import random_units
+from elmgen.identify.growth import forward_selection, random_units
 from elmgen.identify.options import Options
-from elmgen.identify.random_layers import POOL, by_usefulness
 from elmgen.model.features import features, sigmoid
 from elmgen.model.fuzzy_em import Fit, fuzzy_em
 from elmgen.model.parts import Layer, SigmoidLayer
@@ -22,6 +21,7 @@ WEIGHT_SPREAD = 3.0
 """Of the prior. It keeps large weights from cancelling, and a map from soaring where readings are clipped."""
 SEARCHED_ROWS = 2000
 MOST_UNITS, MOST_REFINED = 32, 12
+POOL = 384
 PATIENCE = 5
 """Growth ends after this many sizes with no better model."""
 FINEST_ERROR = 3e-5
@@ -106,10 +106,10 @@ def _grown_maps(x: Array, readings: Array, most: int, options: Options) -> Itera
 
 def _random_maps(x: Array, readings: Array, most: int, options: Options) -> Iterator[Map]:
     rng, seen = np.random.default_rng(options.seed), np.ones(x.shape[1], dtype=bool)
-    pool = random_units(x, seen, max(4 * POOL, 2 * most), (0.3, 10.0), rng)
-    columns = np.hstack(
-        [sigmoid(x @ pool[:, :-1].T + pool[:, -1]), features(no_units(x), x), np.nan_to_num(cores(readings))]
-    )
-    order = by_usefulness(columns.T @ columns / len(x), len(pool), readings.shape[1], most)
+    pool = random_units(x, seen, max(POOL, 2 * most), (0.3, 10.0), rng)
+    phi = np.hstack([sigmoid(x @ pool[:, :-1].T + pool[:, -1]), features(no_units(x), x)])
+    y, gram = np.nan_to_num(cores(readings)), phi.T @ phi
+    descents = phi.T @ (y / (y.std(axis=0) + 1e-30))
+    order = forward_selection(gram, descents, np.arange(len(pool))[:, None], np.zeros(len(pool)), most)
     for size in range(options.hidden or 1, most + 1):
         yield fitted(SigmoidLayer(pool[order[:size], :-1], pool[order[:size], -1]), x, readings)

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 
 from elmgen.adaptation.selection import choose_learner
 from elmgen.censored.likelihood import likeliest
@@ -17,17 +17,18 @@ from elmgen.designer.provenance import with_provenance
 from elmgen.designer.remarks import remarks
 from elmgen.designer.scores import all_scores, error_bound, frozen_score
 from elmgen.errors import CheckError
-from elmgen.identify.choice import Rules, check_excitation, check_stability, ranked
+from elmgen.identify.candidates import Candidate
 from elmgen.identify.finish import Finish, as_validated, finish
 from elmgen.identify.frame import Frame
-from elmgen.identify.free_run import compiled
-from elmgen.identify.judge import Candidate
 from elmgen.identify.limits import choose_limits
 from elmgen.identify.options import Options
-from elmgen.identify.race import Race
-from elmgen.identify.routes import Entry
+from elmgen.identify.prediction import compiled
+from elmgen.identify.refusals import check_excitation, no_winner
+from elmgen.identify.rules import Rules
+from elmgen.identify.search import Search
+from elmgen.identify.selection import best_of, ranked
+from elmgen.identify.space import Space, space_of
 from elmgen.identify.study import Study, make_study
-from elmgen.identify.survey import survey
 from elmgen.identify.workers import Progress, no_progress, on_one_thread
 from elmgen.model.checks import check
 from elmgen.model.design import Design
@@ -72,19 +73,19 @@ def _find(dataset: Dataset, options: Options, progress: Progress) -> PlantOutcom
     frame = Frame(dataset.dt, dataset.time_column, *choose_limits(dataset, options), options, sensors)
     study = make_study(dataset, frame.inputs, frame.outputs, options.least_lag)
 
-    searched = study.as_observed() if dataset.outputs_are_states else study
-    structures = survey(searched, dataset, options)
-    lag = max(term.oldest_lag for term in structures.best.terms(searched))
-    study, searched = study.with_known_past(lag), searched.with_known_past(lag)
-    race = Race(searched, structures, options, progress)
-    finishes, interrupted = _search(searched, frame, race, progress)
+    space = space_of(study, dataset, options)
+    study, search = space.study, Search(space, options, progress)
+    finishes, interrupted = _search(space, frame, search)
     chosen = choose_learner(study, frame, finishes, progress, quick=interrupted)
 
     result, training_only = chosen.finish, chosen.training_only[chosen.design.learner_name]
-    trained, linear = frame.frozen(result.training_only), frame.frozen(_best_linear(race.entries).network)
+    trained, linear = frame.frozen(result.training_only), frame.frozen(_best_arx(search.candidates).network)
     learners = list(chosen.training_only.values())
     scores = all_scores(study, trained if options.cold else training_only, learners, linear)
-    if None in (scores[0].free_run, frozen_score(study, "", frame.frozen(result.shipped)).free_run):
+    if None in (
+        scores[0].free_run,
+        frozen_score(study, "", chosen.design if chosen.design.weights.any() else trained).free_run,
+    ):
         raise CheckError(f"the best candidate blows up in {options.number}. Try --number float64.")
     bound = error_bound(study, trained, chosen.training_only[Lyapunov.name()])
     notes = remarks(study, chosen, options, interrupted)
@@ -95,39 +96,36 @@ def _find(dataset: Dataset, options: Options, progress: Progress) -> PlantOutcom
         ),
     )
     check(design)
-    candidates = [entry.candidate for entry in race.entries]
-    return PlantOutcome(design, study, training_only, linear, candidates, result.shipped.cost, dataset.notes)
+    return PlantOutcome(
+        design, study, training_only, linear, search.candidates, result.shipped.cost, dataset.notes
+    )
 
 
-def _search(study: Study, frame: Frame, race: Race, progress: Progress) -> tuple[list[Finish], bool]:
+def _search(space: Space, frame: Frame, search: Search) -> tuple[list[Finish], bool]:
     """The networks to tune learners for, and whether Ctrl-C cut the search short."""
-    options, interrupted = frame.options, True
+    study, options, interrupted = space.study, frame.options, True
     with suppress(KeyboardInterrupt):
-        race.run()
+        search.run()
         interrupted = False
     offered = options.learners(study.n_outputs)
     rules, dearest = Rules(frame, offered[0]), Rules(frame, offered[-1])
-    leaders = ranked(study, race.entries, rules)
-    choice = next(leaders)
-    check_stability(study, choice.network)
+    leaders = ranked(space, search.candidates, rules.allow)
+    if (choice := next(leaders, None)) is None:
+        raise KeyboardInterrupt if interrupted else no_winner(search.candidates, rules)
     check_excitation(study, choice.network)
 
-    best = as_validated(choice)
-    if not (options.cold or interrupted):
-        try:
-            best = likeliest(study, finish(study, race.entries, choice, rules.allow, options, progress))
-        except KeyboardInterrupt:
-            interrupted = True
-    rivals: list[Entry] = []
-    if not dearest.allow(best.shipped):
-        # On a small board, a smaller network with a better learner may be the better design.
-        rivals += islice((entry for entry in chain([choice], leaders) if dearest.allow(entry.network)), 1)
-    elif options.cold:
-        # The layer that fits best need not be the quickest to learn on.
-        rivals += islice((entry for entry in leaders if entry.candidate.route == "random"), 1)
-    return [best, *map(as_validated, rivals)], interrupted
+    is_final = options.cold or interrupted
+    best = (
+        as_validated(study, choice, options) if is_final else likeliest(study, finish(study, choice, options))
+    )
+    if dearest.allow(choice.network):
+        return [best], interrupted
+    # On a small board, a smaller network with a better learner may be the better design.
+    rivals = islice((leader for leader in leaders if dearest.allow(leader.network)), 1)
+    return [best, *(as_validated(study, rival, options) for rival in rivals)], interrupted
 
 
-def _best_linear(entries: list[Entry]) -> Entry:
-    plain = (entry for entry in entries if not entry.network.n_hidden)
-    return min(plain, key=lambda entry: entry.merit)
+def _best_arx(candidates: list[Candidate]) -> Candidate:
+    return best_of(
+        [c for c in candidates if c.route == "linear" and not c.hyperparameters.order.hidden_states]
+    )

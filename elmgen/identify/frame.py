@@ -39,6 +39,7 @@ class Frame(NamedTuple):
             time_column=self.time_column,
             inputs=self.inputs,
             outputs=tuple(msgspec.structs.replace(output, wrap=None) for output in self.outputs),
+            hidden_states=network.states[len(self.outputs) :],
             regressor=network.terms,
             hidden=network.hidden,
             weights=network.weights,

@@ -1,17 +1,46 @@
-"""Growing a network: the most useful unit of a random pool is added, and then all weights are refined."""
+"""Growing a network: the most useful units of a random pool are added, and then all weights are fitted."""
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
 from elmgen.arrays import Array
+from elmgen.identify.fit import GaussNewton, Objective, fitted, free_parameters
 from elmgen.identify.network import Network
-from elmgen.identify.prior import Style
-from elmgen.identify.refine import Objective, energy, refine
-from elmgen.identify.samples import Samples, Spans
+from elmgen.identify.prediction import Runs
+from elmgen.identify.prior import Units
+from elmgen.model.features import features
+from elmgen.model.rbf import Nodes
 
 POOL = 32
-ITERATIONS = 20
+SAMPLED_ROWS = 1500
+SLOPES = (0.3, 3.0)
+CAUCHY_SLOPES = (0.3, 100.0)
+NEGLIGIBLE = 0.005
+"""A share of the squared errors."""
+
+
+def grown(
+    runs: Runs, network: Network, n_hidden: int, units: Units, iterations: int, rng: Generator
+) -> Network:
+    if count := n_hidden - network.n_hidden:
+        objective = Objective(runs, network, units)
+        pool = _pool(objective, max(POOL, 3 * count), rng)
+        network = network.with_units(pool[_most_useful(objective, pool, count)], units.gaussian)
+    return fitted(runs, network, units, iterations)
+
+
+def pruned(runs: Runs, network: Network, units: Units) -> Network:
+    """Without the units that the other features can stand in for, such as one that never bends."""
+    objective = Objective(runs, network, units)
+    x, point = objective.regressors(), objective.start
+    for unit in reversed(range(network.n_hidden)):
+        phi = features(point.network.hidden, x)
+        stand_in = np.asarray(np.linalg.lstsq(np.delete(phi, unit, axis=1), phi[:, unit], rcond=1e-6)[0])
+        trial = objective.at(point.network.without_unit(unit, stand_in))
+        if trial.energy < (1 + NEGLIGIBLE) * objective.start.energy:
+            point = trial
+    return point.network
 
 
 def random_units(
@@ -37,35 +66,54 @@ def random_units(
     return np.column_stack([weights, -(weights * centers).sum(axis=1)])
 
 
-def grow(
-    samples: Samples, runs: Spans, network: Network, n_hidden: int, style: Style, rng: Generator
-) -> Network | None:
-    """The network with this many units, or None if it blows up on these runs."""
-    objective = Objective(samples, runs, network, style)
-    if not objective.is_defined:
-        return None
-    for _ in range(n_hidden - network.n_hidden):
-        network = network.with_units(_best_unit(objective, network, style.gaussian, rng), style.gaussian)
-    return refine(objective, network, ITERATIONS)
+def forward_selection(
+    curvature: Array, descents: Array, groups: NDArray[np.int64], prices: Array, count: int
+) -> list[int]:
+    """Groups of a quadratic's variables, each the one that lowers it most, less its price.
+
+    The earlier groups, and the variables in none, adjust to it. Each column of `descents` is a problem of its
+    own, and their gains add up.
+    """
+    left, n = np.hstack([curvature + np.diag(1e-9 * np.diag(curvature) + 1e-20), descents]), len(curvature)
+
+    def take_out(columns: NDArray[np.int64]) -> None:
+        left[:] -= left[:, columns] @ np.linalg.solve(left[np.ix_(columns, columns)], left[columns])
+
+    take_out(np.setdiff1d(np.arange(n), groups))
+    chosen: list[int] = []
+    while len(chosen) < count:
+        free = np.setdiff1d(np.arange(len(groups)), chosen)
+        blocks, slopes = left[groups[free, :, None], groups[free, None]], left[groups[free], n:]
+        gains = (slopes * np.linalg.solve(blocks, slopes)).sum(axis=(1, 2))
+        chosen.append(int(free[np.argmax(gains - prices[free])]))
+        take_out(groups[chosen[-1]])
+    return chosen
 
 
-def _best_unit(objective: Objective, network: Network, gaussian: bool, rng: Generator) -> Array:
-    """The unit that promises the lowest cost once all other weights have adjusted to it."""
-    runs, prior = objective.runs, objective.prior
-    x = runs.samples.regressors(network.terms, runs.rows[:: len(runs.rows) // 2000 + 1])
-    pool = random_units(x, prior.seen, POOL, (0.3, 100.0 if prior.sharp else 3.0), rng, gaussian)
-    widened = network.with_units(pool, gaussian)
-    n_new = POOL * network.weights.shape[1]
+def _pool(objective: Objective, count: int, rng: Generator) -> Array:
+    """Gaussians also go where the errors are worst, after Zhu, Shen and Su: all, if they cannot move."""
+    runs, units, network = objective.runs, objective.prior.units, objective.start.network
+    some, seen = slice(None, None, len(runs.rows) // SAMPLED_ROWS + 1), units.sight(network)
+    x = objective.regressors()[some]
+    pool = random_units(x, seen, count, CAUCHY_SLOPES if units.cauchy else SLOPES, rng, units.gaussian)
+    if units.gaussian:
+        errors = np.abs(objective.start.residuals).reshape(len(runs.rows), -1).sum(axis=1)
+        nodes, errors = Nodes(x * seen, units.outlier_test), errors[objective.follows][some]
+        for _ in range(count // (4 if units.trainable else 1) - 1):
+            nodes.add(errors)
+        pool[: len(nodes.layer.centers)] = np.hstack([nodes.layer.weights, nodes.layer.centers])
+    return pool
 
-    residuals, old = objective.linearised(network, trainable=True)
-    new = objective.linearised(widened, trainable=False)[1][:, :n_new]
-    total, precisions = energy(residuals), prior.precisions(network)
-    overlap = old.T @ new / total
-    adjustment = np.linalg.lstsq(old.T @ old / total + np.diag(precisions), overlap, rcond=1e-14)[0]
-    descent = (
-        residuals @ new / total - (residuals @ old / total - precisions * network.parameters) @ adjustment
+
+def _most_useful(objective: Objective, pool: Array, count: int) -> list[int]:
+    network, units = objective.start.network, objective.prior.units
+    widened = network.with_units(pool, units.gaussian)
+    free = free_parameters(objective.runs, widened, units)
+    free[-pool.size :] = False
+    model = GaussNewton(objective, objective.start._replace(network=widened), free)
+    groups = np.arange(widened.weights.size).reshape(widened.weights.shape)[
+        network.n_hidden : widened.n_hidden
+    ]
+    return forward_selection(
+        model.curvature, model.descent[:, None], groups, 0.3 * objective.prior.unit_penalties(pool), count
     )
-    curvature = np.einsum("ij,ij->j", new, new) / total - (overlap * adjustment).sum(axis=0)
-    gains = descent**2 / (np.maximum(curvature, 0.0) + prior.precisions(widened)[:n_new])
-    promise = gains.reshape(POOL, -1).sum(axis=1) - 0.3 * prior.unit_penalties(pool)
-    return pool[[np.argmax(promise)]]

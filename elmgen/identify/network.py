@@ -1,8 +1,11 @@
 """A candidate model: the part of a design that the search varies."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
+from msgspec.structs import astuple
 
 from elmgen.arrays import Array
 from elmgen.model.parts import GaussianLayer, Layer, SigmoidLayer, Term
@@ -16,11 +19,19 @@ AGE = "\0age"
 @dataclass(frozen=True)
 class Network:
     terms: Terms
+    states: tuple[str, ...]
+    """The outputs, and then any hidden states."""
+    weights: Array
+    """Shape (features, states)."""
     layer: Array
     """A row for each hidden unit: its weights, then its bias or, for a Gaussian, its center."""
-    weights: Array
-    """Shape (features, outputs)."""
     gaussian: bool = False
+    state_noise: float = 1.0
+    """For the filter that finds where a forecast starts: a new state's variance, over a reading's."""
+
+    @classmethod
+    def linear(cls, terms: Terms, states: tuple[str, ...], weights: Array) -> Self:
+        return cls(terms, states, weights, np.empty((0, len(terms) + 1)))
 
     @property
     def n_hidden(self) -> int:
@@ -32,6 +43,15 @@ class Network:
             weights, centers = np.hsplit(self.layer, 2)
             return GaussianLayer(centers.copy(), np.abs(weights))
         return SigmoidLayer(self.layer[:, :-1].copy(), self.layer[:, -1].copy())
+
+    @cached_property
+    def depth(self) -> int:
+        return max([1, *(term.oldest_lag for term in self.terms if term.signal in self.states)])
+
+    @property
+    def n_history(self) -> int:
+        """A history is each state's last `depth` values, newest first."""
+        return self.depth * len(self.states)
 
     @property
     def cost(self) -> int:
@@ -46,30 +66,59 @@ class Network:
     def drifts(self) -> bool:
         return any(term.signal == AGE for term in self.terms)
 
-    @property
-    def is_direct(self) -> bool:
-        return any(term.lag == 0 for term in self.terms)
+    def with_parameters(self, values: Array) -> Self:
+        weights, layer = values[: self.weights.size], values[self.weights.size :]
+        return replace(
+            self, weights=weights.reshape(self.weights.shape), layer=layer.reshape(self.layer.shape)
+        )
 
-    def as_of_now(self) -> "Network":
-        """The plant as it was when the data ended."""
-        kept = [i for i, term in enumerate(self.terms) if term.signal != AGE]
-        features = [*range(self.n_hidden), *(self.n_hidden + i for i in kept), -1]
-        offsets = [len(self.terms) + i for i in kept] if self.gaussian else [-1]
-        terms = tuple(self.terms[i] for i in kept)
-        return Network(terms, self.layer[:, kept + offsets], self.weights[features], self.gaussian)
-
-    def with_parameters(self, parameters: Array) -> "Network":
-        """Given only the output weights, the hidden layer stays."""
-        weights, layer = np.split(parameters, [self.weights.size])
-        layer = layer.reshape(self.layer.shape) if len(layer) else self.layer
-        return replace(self, layer=layer, weights=weights.reshape(self.weights.shape))
-
-    def with_units(self, units: Array, gaussian: bool = False) -> "Network":
+    def with_units(self, units: Array, gaussian: bool = False) -> Self:
         """With further units whose output weights are zero, so that it computes the same."""
-        silent = np.zeros((len(units), self.weights.shape[1]))
-        layer = np.vstack([units, self.layer]) if self.n_hidden else units
-        return Network(self.terms, layer, np.vstack([silent, self.weights]), gaussian)
+        weights = np.insert(self.weights, [self.n_hidden] * len(units), 0.0, axis=0)
+        layer = np.vstack([self.layer, units]) if self.n_hidden else units
+        return replace(self, weights=weights, layer=layer, gaussian=gaussian)
 
+    def without_unit(self, unit: int, stand_in: Array) -> Self:
+        """`stand_in` weighs the other features so as to come near the unit's own."""
+        weights = np.delete(self.weights, unit, axis=0) + np.outer(stand_in, self.weights[unit])
+        return replace(self, weights=weights, layer=np.delete(self.layer, unit, axis=0))
 
-def linear_network(terms: Terms, weights: Array) -> Network:
-    return Network(terms, np.empty((0, len(terms) + 1)), weights)
+    def with_state_scaled(self, state: int, center: float, spread: float) -> Self:
+        """The same free runs, with (value - center) / spread in a hidden state's place."""
+        term = [term.signal for term in self.terms].index(self.states[state])
+        weights, layer = self.weights.copy(), self.layer.copy()
+        weights[-1] += center * weights[self.n_hidden + term]
+        weights[self.n_hidden + term] *= spread
+        weights[:, state] /= spread
+        if self.gaussian:
+            layer[:, len(self.terms) + term] = (layer[:, len(self.terms) + term] - center) / spread
+        else:
+            layer[:, -1] += center * layer[:, term]
+        layer[:, term] *= spread
+        return replace(self, weights=weights, layer=layer)
+
+    def with_terms(self, terms: Terms) -> Self:
+        """A term that is new has no weight, and one that is left out counts as 0."""
+        choice = np.array([[astuple(old) == astuple(new) for new in terms] for old in self.terms], float)
+        n, skips = self.n_hidden, self.weights[self.n_hidden : -1]
+        weights = np.vstack([self.weights[:n], choice.T @ skips, self.weights[-1:]])
+        slopes, offsets = np.hsplit(self.layer, [len(self.terms)])
+        layer = np.hstack([slopes @ choice, offsets @ choice if self.gaussian else offsets])
+        return replace(self, terms=terms, weights=weights, layer=layer)
+
+    def as_of_now(self) -> Self:
+        """The plant as it was when the data ended."""
+        return self.with_terms(tuple(term for term in self.terms if term.signal != AGE))
+
+    def modes(self) -> tuple[Array, Array]:
+        """The poles of the linear terms, and a column for each: its shape over the history."""
+        n = len(self.states)
+        matrix = np.eye(self.n_history, k=-n)
+        matrix[:n, :n] += np.eye(n)
+        for term, weights in zip(self.terms, self.weights[self.n_hidden :], strict=False):
+            if term.signal in self.states:
+                newer = (term.lag - 1) * n + self.states.index(term.signal)
+                matrix[:n, newer] += (term.difference_gain or 1.0) * weights
+                if term.difference_gain:
+                    matrix[:n, newer + n] -= term.difference_gain * weights
+        return np.linalg.eig(matrix)

@@ -1,64 +1,64 @@
-"""What weights are expected to look like, so that refinement does not fit noise."""
+"""What weights are expected to look like, so that a fit does not follow the noise."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from elmgen.arrays import Array
-from elmgen.identify.network import AGE, Network, Terms
-from elmgen.identify.samples import Samples
+from elmgen.identify.network import AGE, Network
 
 OUTPUT_WEIGHT_SPREAD = 0.5
-"""Of a hidden unit's output weight, as a share of the output's typical change."""
+"""Of a hidden unit's output weight, as a share of the state's typical change."""
 SKIP_WEIGHT_SPREAD = 5.0
-SHARP_KNEE = 0.5
+CAUCHY_SCALE = 0.5
 
 
-class Style(NamedTuple):
+class Units(NamedTuple):
     """The kind of hidden unit that a network is made of."""
 
-    sharp: bool = False
+    cauchy: bool = False
     """Weights are Cauchy and not normal: a few may be huge, as dry friction needs."""
     affine: bool = False
     """Units do not see the inputs, which then act linearly, as a motor's current does."""
-    weak_prior: bool = False
-    """On clean data, smooth errors are the model's own and not noise to beware of."""
+    regularisation: float = 3.0
+    """The prior's weight against the data. Bayes' rule gives 1, if the errors are noise and nothing else."""
     gaussian: bool = False
     outlier_test: float = 0.0
+    trainable: bool = True
+    """False leaves a unit as it was drawn, as in the paper."""
+
+    def sight(self, network: Network) -> NDArray[np.bool_]:
+        """For each regressor, whether the units see it. The age could not be taken out of a Gaussian."""
+        return np.array(
+            [
+                not self.gaussian if term.signal == AGE else not self.affine or term.signal in network.states
+                for term in network.terms
+            ]
+        )
 
 
-def seen_by(style: Style, samples: Samples, terms: Terms) -> NDArray[np.bool_]:
-    """A Gaussian does not see the age, which could not be taken out of it again."""
-    always = samples.output_names
-    return np.array(
-        [not style.gaussian if t.signal == AGE else not style.affine or t.signal in always for t in terms]
-    )
-
-
-@dataclass(frozen=True)
 class Prior:
-    strength: float
-    changes: Array
-    """The typical change of each output in a sample."""
-    sharp: bool
-    seen: NDArray[np.bool_]
-    """For each regressor, whether hidden units may use it."""
+    def __init__(self, units: Units, strength: float, changes: Array) -> None:
+        """`changes` are the typical ones of each state in a sample."""
+        self.units, self._strength = units, strength
+        self._of_a_unit, self._of_a_term = (
+            strength * np.outer([OUTPUT_WEIGHT_SPREAD, SKIP_WEIGHT_SPREAD], changes) ** -2.0
+        )
 
     def precisions(self, network: Network) -> Array:
         """The penalty's curvature for each parameter, as a quadratic through the present point."""
-        spreads = np.full(len(network.weights), SKIP_WEIGHT_SPREAD)
-        spreads[: network.n_hidden] = OUTPUT_WEIGHT_SPREAD
-        outer = np.outer(spreads, self.changes) ** -2.0
-        inner = 1 / (1 + self.sharp * (network.layer / SHARP_KNEE) ** 2)
-        return np.asarray(self.strength * np.concatenate([outer.ravel(), inner.ravel()]))
+        inner = 1 / (1 + self.units.cauchy * (network.layer / CAUCHY_SCALE) ** 2)
+        outer = np.repeat(
+            [self._of_a_unit, self._of_a_term], [network.n_hidden, len(network.terms) + 1], axis=0
+        )
+        return np.concatenate([outer.ravel(), self._strength * inner.ravel()])
 
-    def unit_penalties(self, units: Array) -> Array:
-        squares = SHARP_KNEE**2 * np.log1p((units / SHARP_KNEE) ** 2) if self.sharp else units**2
-        return np.asarray(self.strength * squares.sum(axis=1))
+    def unit_penalties(self, layer: Array) -> Array:
+        squares = CAUCHY_SCALE**2 * np.log1p((layer / CAUCHY_SCALE) ** 2) if self.units.cauchy else layer**2
+        return np.asarray(self._strength * self.units.trainable * squares.sum(axis=1))
 
     def penalty(self, network: Network) -> float:
-        weights = network.weights.ravel()
-        outer = weights**2 @ self.precisions(network)[: len(weights)]
+        squares, n = network.weights**2, network.n_hidden
+        outer = (squares[:n] @ self._of_a_unit).sum() + (squares[n:] @ self._of_a_term).sum()
         return float(outer + self.unit_penalties(network.layer).sum())

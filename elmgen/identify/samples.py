@@ -1,5 +1,6 @@
 """A data set in scaled units, and the stretches of it that candidates are fitted and judged on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,11 +11,13 @@ from elmgen.arrays import Array
 from elmgen.data.missing import Mask
 from elmgen.identify.network import Terms
 from elmgen.identify.statistics import noise_level
-from elmgen.identify.weighting import Weighting, anchors_of, weighting_of
+from elmgen.identify.weighting import Weighting, weighting_of
 
 Spans = NDArray[np.int64]
 """A row for each stretch: its first row, and its length. None crosses from one record into the next."""
 Rows = NDArray[np.int64]
+
+SHORTEST_WARM_UP = 8
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,8 @@ class Samples:
     """What the model should give: y, or y without its noise where the plant was simulated."""
     input_names: tuple[str, ...]
     output_names: tuple[str, ...]
+    warm_up: int
+    """The rows before a forecast in which a filter finds its state."""
     margins: Array | None = None
     """Each reading's trapezoid less its target, which is a guess where it is clipped. None if exact."""
     stops: Array | None = None
@@ -52,32 +57,38 @@ class Samples:
         )
 
     @cached_property
-    def _anchors(self) -> Rows | None:
-        return None if self.weighting is None else anchors_of(self.weighting, self.firsts)
+    def intervals(self) -> tuple[Array, Array, Array]:
+        """The least and the most value that fits each target, and how far it is trusted."""
+        if self.weighting is None:
+            return self.target, self.target, np.ones_like(self.target)
+        least, most, trust = self.weighting
+        return self.target - most, self.target - least, trust
 
-    def anchored(self, runs: Spans) -> Spans:
-        """Each run starts early enough to know its state. Of those that then start together, the longest."""
-        if self._anchors is None:
-            return runs
-        starts, places = np.unique(self._anchors[runs[:, 0]], return_inverse=True)
-        ends = np.zeros_like(starts)
-        np.maximum.at(ends, places, runs.sum(axis=1))
-        return np.column_stack([starts, ends - starts])
+    @property
+    def n_outputs(self) -> int:
+        return len(self.output_names)
 
-    @cached_property
-    def places(self) -> dict[str, tuple[bool, int]]:
-        """For each name, whether it is an input's, and its column."""
-        inputs = {name: (True, i) for i, name in enumerate(self.input_names)}
-        return inputs | {name: (False, i) for i, name in enumerate(self.output_names)}
+    def warm_up_for(self, horizon: int) -> int:
+        """Short forecasts are many, and could not each afford the whole of it."""
+        return min(self.warm_up, max(SHORTEST_WARM_UP, 2 * horizon))
 
     def signal(self, name: str) -> Array:
-        is_input, column = self.places[name]
-        return (self.u if is_input else self.y)[:, column]
+        if name in self.output_names:
+            return self.target[:, self.output_names.index(name)]
+        return self.u[:, self.input_names.index(name)]
 
-    def regressors(self, terms: Terms, rows: Rows) -> Array:
+    def regressors(
+        self, terms: Terms, rows: Rows, names: Sequence[str] = (), states: Array | None = None
+    ) -> Array:
+        """The columns of `states`, which have these names, take the data's place in these rows."""
+        signals = {term.signal: self.signal(term.signal) for term in terms if term.signal not in names}
+        for i, name in enumerate(names):
+            assert states is not None
+            signals[name] = self.signal(name).copy() if name in self.output_names else np.zeros(len(self.u))
+            signals[name][rows] = states[:, i]
         x = np.empty((len(rows), len(terms)))
         for column, term in zip(x.T, terms, strict=True):
-            signal = self.signal(term.signal)
+            signal = signals[term.signal]
             column[:] = signal[rows - term.lag]
             if term.difference_gain is not None:
                 column[:] = term.difference_gain * (column - signal[rows - term.lag - 1])
@@ -89,7 +100,7 @@ class Samples:
         return noise_level(*(readings[start : start + length] for start, length in spans.tolist()))
 
     def changes(self, rows: Rows) -> Array:
-        return self.y[rows] - self.y[rows - 1]
+        return self.target[rows] - self.target[rows - 1]
 
 
 def size_of(spans: Spans) -> int:
@@ -101,15 +112,18 @@ def rows_of(spans: Spans) -> Rows:
     return np.asarray(np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum()))
 
 
-def cut(spans: Spans, length: int, overlap: int = 1) -> Spans:
-    """Runs of at most this length that cover every row `overlap` times."""
+def spans_of(rows: Rows) -> Spans:
+    """Of rows in rising order."""
+    firsts = np.flatnonzero(np.diff(rows, prepend=-2) > 1)
+    return np.column_stack([rows[firsts], np.diff(firsts, append=len(rows))])
+
+
+def cut(spans: Spans, length: int) -> Spans:
+    """Into runs of at most this length, which are equal within a span."""
     runs = []
     for start, size in spans.tolist():
-        pieces = -(-size // length)
-        for shift in range(overlap):
-            inner = ((np.arange(pieces) + shift / overlap) * (size / pieces)).astype(np.int64)
-            edges = start + np.unique([0, *inner, size])
-            runs.append(np.column_stack([edges[:-1], np.diff(edges)]))
+        edges = np.linspace(start, start + size, -(-size // length) + 1).round().astype(np.int64)
+        runs.append(np.column_stack([edges[:-1], np.diff(edges)]))
     return np.concatenate(runs)
 
 

@@ -1,4 +1,4 @@
-"""The data as the search sees it: scaled, and split into rows to fit and rows held out."""
+"""The data as the search sees it: scaled, and split into folds for blocked cross-validation."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,16 +7,17 @@ from itertools import pairwise
 import numpy as np
 
 from elmgen.arrays import Array
+from elmgen.data.missing import Mask
 from elmgen.data.record import Dataset, Record
 from elmgen.errors import InputError
 from elmgen.identify.limits import Signals
 from elmgen.identify.network import AGE
-from elmgen.identify.samples import Samples, Spans, cut, rows_of, size_of, telling_runs
+from elmgen.identify.samples import Rows, Samples, Spans, cut, rows_of, size_of, spans_of, telling_runs
 from elmgen.identify.statistics import memories, noise_level, rms
 from elmgen.model.checks import MAX_LAG
 from elmgen.model.scaling import Scaling
 
-HELD_OUT = 0.25
+FOLDS = 4
 LEAD_IN = 4
 """Rows at the start of each record that are history and no more."""
 SPARE_ROWS = 0.05
@@ -25,8 +26,8 @@ OLDEST = 0.25
 
 Age falls as a square, since a drift such as warming up settles.
 """
-OBSERVED = 0.03
-"""The share of the sensor's noise that an observer leaves. Less would chase errors that never show."""
+WARM_UP = 50
+SHORTEST_REST = 32
 MIN_SPAN = 6
 MIN_ROWS = 40
 MAX_ROWS = 100_000
@@ -36,15 +37,32 @@ MAX_ROWS = 100_000
 @dataclass(frozen=True)
 class Study:
     samples: Samples
-    fitted: Spans
-    held_out: Spans
     whole: Spans
-    """Both of them, joined again."""
+    folds: tuple[Spans, ...]
+    """Blocks of rows to validate on. Long rests are in none, since they would flatter any model."""
     max_lag: int
     in_sequence: bool
     """The records follow each other in time, so a drift can be seen."""
     zeros: tuple[Array, Array]
     """Where the inputs and the outputs are zero, or the limit that is nearest to it."""
+    divergence: int | None = None
+    """For an unstable plant, the samples in which an error grows tenfold."""
+
+    @property
+    def held_out(self) -> Spans:
+        """The fold that a design's scores are of."""
+        return self.folds[0]
+
+    @cached_property
+    def fitted(self) -> Spans:
+        return self.without(0)
+
+    def without(self, fold: int) -> Spans:
+        return spans_of(np.setdiff1d(rows_of(self.whole), rows_of(self.folds[fold]), assume_unique=True))
+
+    @property
+    def is_simulated(self) -> bool:
+        return self.samples.y is not self.samples.target
 
     @property
     def n_inputs(self) -> int:
@@ -66,7 +84,7 @@ class Study:
     def spreads(self) -> dict[str, tuple[float, float, float]]:
         """For each signal: its standard deviation, the RMS of its steps, and its largest step."""
         rows, found = rows_of(self.whole), {}
-        for name in self.samples.places:
+        for name in self.samples.input_names + self.samples.output_names:
             signal = self.samples.signal(name)
             steps = signal[rows] - signal[rows - 1]
             found[name] = signal[rows].std(), np.sqrt(np.mean(steps**2)), np.abs(steps).max()
@@ -75,53 +93,52 @@ class Study:
     @cached_property
     def noise(self) -> Array:
         """The standard deviation of each output's sensor noise. From a log it is an upper estimate."""
-        y, target = self.samples.y, self.samples.target
-        return self.samples.noise_level(self.whole) if y is target else rms((y - target)[rows_of(self.whole)])
+        if self.is_simulated:
+            return rms((self.samples.y - self.samples.target)[rows_of(self.whole)])
+        return self.samples.noise_level(self.whole)
 
     @property
     def horizon(self) -> int:
         """How far ahead a model is judged. With no input to follow, errors grow without end."""
-        longest = int(self.held_out[:, 1].max())
+        longest = min(int(self.held_out[:, 1].max()), self.divergence or MAX_ROWS)
         return longest if self.n_inputs else min(longest, max(4, 3 * min(self.memories)))
 
     @cached_property
     def held_out_rests(self) -> bool:
         """As after a single step: every output stays there within its noise, or 1% of its range."""
         held_out, whole = (self.samples.target[rows_of(spans)] for spans in (self.held_out, self.whole))
-        is_simulated = self.samples.y is not self.samples.target
-        noise = noise_level(held_out) if is_simulated else self.samples.noise_level(self.held_out)
+        noise = noise_level(held_out) if self.is_simulated else self.samples.noise_level(self.held_out)
         floor = np.maximum(2 * noise, np.ptp(whole, axis=0) / 100)
         return bool((held_out.std(axis=0) < np.minimum(floor, np.ptp(whole, axis=0) / 20)).all())
 
-    def as_observed(self) -> "Study":
-        """Where the whole state is measured, a forecast starts from an observer's estimate of it."""
-        y, target = self.samples.y, self.samples.target
-        return (
-            self
-            if y is target
-            else replace(self, samples=replace(self.samples, y=target + OBSERVED * (y - target)))
-        )
-
     def with_known_past(self, lag: int) -> "Study":
-        """Without each record's first rows, whose history of this length is made up. A network would spend a
-        unit on that fiction, which then fires when the plant comes near. Short records keep them."""
+        """Without each record's first rows, whose warm-up and lags reach into a past that is made up.
+
+        A network would spend a unit on that fiction. A short record gives up only a share of its rows.
+        """
+        firsts = np.array(self.samples.firsts)
+        lengths = (
+            np.diff(firsts, append=len(self.samples.u) + self.max_lag + WARM_UP) - self.max_lag - WARM_UP
+        )
+        skipped = np.minimum(lag + self.samples.warm_up, SPARE_ROWS * lengths).astype(int)
+        unknown = rows_of(np.column_stack([firsts, skipped]))
 
         def trimmed(spans: Spans) -> Spans:
-            starts, lengths = spans.T
-            is_cut = np.isin(starts, self.samples.firsts) & (lag <= SPARE_ROWS * lengths)
-            skipped = max(lag - LEAD_IN, 0) * is_cut
-            return np.column_stack([starts + skipped, lengths - skipped])
+            return spans_of(np.setdiff1d(rows_of(spans), unknown, assume_unique=True))
 
-        return replace(
-            self, fitted=trimmed(self.fitted), held_out=trimmed(self.held_out), whole=trimmed(self.whole)
-        )
-
-    def fitting_everything(self) -> "Study":
-        return replace(self, samples=_aged(self.samples, self.whole), fitted=self.whole)
+        return replace(self, whole=trimmed(self.whole), folds=tuple(map(trimmed, self.folds)))
 
 
 def usable(dataset: Dataset) -> list[Record]:
-    return [record for record in dataset.records if len(record) >= LEAD_IN + MIN_SPAN]
+    records = map(_without_padding, dataset.records)
+    return [record for record in records if len(record) >= LEAD_IN + MIN_SPAN]
+
+
+def _without_padding(record: Record) -> Record:
+    """Less the rows at its end in which every signal is 0: a logger's padding, or a rest."""
+    is_zero = np.count_nonzero(np.hstack([record.u, record.y]), axis=1) == 0
+    n_zeros = int(np.cumprod(is_zero[::-1]).sum())
+    return record[: len(record) - n_zeros] if n_zeros >= SHORTEST_REST else record
 
 
 def make_study(dataset: Dataset, inputs: Signals, outputs: Signals, least_lag: int = 0) -> Study:
@@ -133,8 +150,10 @@ def make_study(dataset: Dataset, inputs: Signals, outputs: Signals, least_lag: i
         )
     max_lag = min(MAX_LAG, max(LEAD_IN, least_lag, rows // len(records) // 6))
     lengths = np.array([len(record) for record in records])
-    spans = np.column_stack([np.cumsum(lengths + max_lag) - lengths + LEAD_IN, lengths - LEAD_IN])
-    samples = replace(_joined(records, inputs, outputs, max_lag), firsts=tuple(spans[:, 0].tolist()))
+    spans = np.column_stack([np.cumsum(lengths + max_lag + WARM_UP) - lengths + LEAD_IN, lengths - LEAD_IN])
+    samples = replace(
+        _joined(records, inputs, outputs, max_lag + WARM_UP), firsts=tuple(spans[:, 0].tolist())
+    )
 
     follows = [later.t[0] > earlier.t[-1] for earlier, later in pairwise(records)]
     experiment = np.cumsum([0, *np.logical_not(follows)])
@@ -142,11 +161,9 @@ def make_study(dataset: Dataset, inputs: Signals, outputs: Signals, least_lag: i
         stretches = telling_runs(samples, cut(spans, MAX_ROWS // 12), MAX_ROWS)
         experiment = experiment[np.searchsorted(spans[:, 0], stretches[:, 0], side="right") - 1]
         spans = stretches
-    fitted, held_out = _split(spans, experiment)
     zeros = (np.clip(Scaling(side).scale(np.zeros(len(side))), -1, 1) for side in (inputs, outputs))
-    return Study(
-        _aged(samples, fitted), fitted, held_out, spans, max_lag, all(follows), (next(zeros), next(zeros))
-    )
+    folds = _folds(rows_of(spans), np.repeat(experiment, spans[:, 1]), _is_moving(samples, spans))
+    return Study(_aged(samples, spans), spans, folds, max_lag, all(follows), (next(zeros), next(zeros)))
 
 
 def _joined(records: list[Record], inputs: Signals, outputs: Signals, padding: int) -> Samples:
@@ -164,25 +181,33 @@ def _joined(records: list[Record], inputs: Signals, outputs: Signals, padding: i
     scaled = np.concatenate(margins) / Scaling(outputs).half_range[:, None] if margins else None
     missing = np.isnan(joined([record.readings for record in records], outputs))
     u = np.column_stack([u, np.zeros(len(u))])
-    return Samples(u, y, target, *names, scaled, missing=missing if missing.any() else None)
+    return Samples(u, y, target, *names, WARM_UP, scaled, missing=missing if missing.any() else None)
 
 
-def _split(spans: Spans, experiment: Spans) -> tuple[Spans, Spans]:
-    """The end of each experiment is held out; of many short ones, every fourth."""
-    groups = np.split(spans, np.flatnonzero(np.diff(experiment)) + 1)
-    if len(groups) >= 8:
-        fitted = [group for i, group in enumerate(groups) if i % 4 != 3]
-        return np.concatenate(fitted), np.concatenate(groups[3::4])
-    heads, tails = [], []
-    for starts, lengths in (group.T for group in groups):
-        room = int((1 - HELD_OUT) * lengths.sum()) - (np.cumsum(lengths) - lengths)
-        kept = np.clip(room, 0, lengths)
-        heads.append(np.column_stack([starts, kept])[kept > 0])
-        tails.append(np.column_stack([starts + kept, lengths - kept])[kept < lengths])
-    return np.concatenate(heads), np.concatenate(tails)
+def _is_moving(samples: Samples, spans: Spans) -> Mask:
+    """For each row, whether some signal has lately moved by more than its noise and 1% of its range."""
+    signals = np.hstack([samples.u[:, :-1], samples.target])[rows_of(spans)]
+    window = max(SHORTEST_REST, 4 * max(memories(signals[:, -samples.n_outputs :])))
+    sums = np.pad(np.cumsum([signals, signals**2], axis=1), ((0, 0), (window, 0), (0, 0)))
+    means, squares = (sums[:, window:] - sums[:, :-window]) / window
+    ranges = np.ptp(signals, axis=0)
+    floor = np.clip(2 * noise_level(signals), ranges / 100, ranges / 20)
+    is_moving = (squares - means**2 > floor**2).any(axis=1)
+    return np.asarray(is_moving | (is_moving.sum() < MIN_ROWS))
 
 
-def _aged(samples: Samples, fitted: Spans) -> Samples:
+def _folds(rows: Rows, experiments: Rows, is_moving: Mask) -> tuple[Spans, ...]:
+    """Each experiment gives each fold a block, in turn from its end. Many short ones go in whole."""
+    rows, (_, places, counts) = (
+        rows[is_moving],
+        np.unique(experiments[is_moving], return_inverse=True, return_counts=True),
+    )
+    blocks = FOLDS * (np.arange(len(rows)) - (np.cumsum(counts) - counts)[places]) // counts[places]
+    labels = -(1 + (blocks - places if len(counts) < 2 * FOLDS else places)) % FOLDS
+    return tuple(spans_of(rows[labels == fold]) for fold in range(FOLDS))
+
+
+def _aged(samples: Samples, spans: Spans) -> Samples:
     u = samples.u.copy()
-    u[:, -1] = OLDEST * np.maximum(0.0, 1 - np.arange(len(u)) / fitted[-1].sum()) ** 2
+    u[:, -1] = OLDEST * np.maximum(0.0, 1 - np.arange(len(u)) / spans[-1].sum()) ** 2
     return replace(samples, u=u)

@@ -1,6 +1,5 @@
 """How much a miss counts against a model where the reading is imprecise or missing."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +8,6 @@ from numpy.typing import NDArray
 from elmgen.arrays import Array
 from elmgen.identify.statistics import noise_level
 from elmgen.model.trapezoids import blur
-
-CLEAR_HISTORY = 4
-FURTHEST_ANCHOR = 4000
 
 
 class Weighting(NamedTuple):
@@ -31,10 +27,6 @@ class Weighting(NamedTuple):
     def errors(self, gaps: Array) -> Array:
         return self.trust * (gaps - np.clip(gaps, self.least, self.most))
 
-    def slopes(self, errors: Array) -> Array:
-        """Of each error by its gap."""
-        return np.where((errors == 0) & (self.least < self.most), 0.0, self.trust)
-
 
 def weighting_of(readings: Array, margins: Array | None) -> Weighting:
     is_read = ~np.isnan(readings)
@@ -46,17 +38,3 @@ def weighting_of(readings: Array, margins: Array | None) -> Weighting:
     usual = np.maximum(usual, noise_level(readings) ** 2) + 1e-30
     trust = is_read * np.sqrt(usual / np.maximum(variances, usual))
     return Weighting(np.where(is_open, -above, 0.0), np.where(is_open, -below, 0.0), trust)
-
-
-def anchors_of(weighting: Weighting, firsts: Sequence[int]) -> NDArray[np.int64]:
-    """For each row, the latest one up to it at which a free run can start.
-
-    Its history is not clipped. It follows a reading of the slowest sensor, or is among the records' `firsts`.
-    """
-    clipped, rows = (weighting.least < weighting.most).any(axis=1), np.arange(len(weighting.least))
-    in_history = np.convolve(clipped, [0, *[1] * CLEAR_HISTORY])[: len(rows)]
-    is_read = weighting.trust > 0
-    is_known = np.r_[True, is_read[:-1, is_read.sum(axis=0).argmin()]]
-    is_known[list(firsts)] = True
-    anchors = np.maximum.accumulate(np.where(is_known & (in_history == 0), rows, 0))
-    return np.where(rows - anchors <= FURTHEST_ANCHOR, anchors, rows)

@@ -84,6 +84,11 @@ def checks(
     # Every feature gets a say, as loud as its own rounding allows.
     signs = np.random.default_rng(seed).choice([-1.0, 1.0], design.weights.shape)
     probing = signs / sensitivities[:, None] / np.sqrt(design.n_features)
+    for place, term in enumerate(design.regressor):
+        if term.signal in design.hidden_states:  # no reading holds it, so it must forget its own rounding
+            state = len(design.outputs) + design.hidden_states.index(term.signal)
+            probing[:, state] /= 2
+            probing[design.n_hidden + place, state] -= 1.0
     first_steps = eps * sensitivities.max() * (30 if isinstance(design.law, Lyapunov) else 300)
 
     def check(

@@ -32,7 +32,7 @@ def _accuracy(design: Design) -> str:
     sentence = f"On held-out data {feat} an RMS error of {errors}"
     if evidence.at_rest:
         return f"{sentence}. But those rows hardly move, so check the model on a second log."
-    if design.n_hidden and linear is not None:
+    if (design.n_hidden or design.hidden_states) and linear is not None:
         sentence += f": {_listed(f'{ratio:.0%}' for ratio in _ratios(ours, linear))} of {plain}'s error"
     pairs = zip(design.outputs, _ratios(ours, repeat), strict=True)
     if poor := [f"{ratio:.0%} in {output.name}" for output, ratio in pairs if ratio > POOR]:

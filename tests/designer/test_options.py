@@ -52,7 +52,7 @@ def test_a_cold_design_starts_from_zero_and_learns(learner):
 def test_without_refinement_the_hidden_layer_is_one_that_was_drawn():
     outcome = find_design(dataset_from_arrays(**DATA, dt=0.01), Options(effort=0.1, refine=False, hidden=40))
     assert {candidate.route for candidate in outcome.candidates} == {"linear", "random"}
-    drawn = [c.network.as_of_now().hidden.weights for c in outcome.candidates]
+    drawn = [network.as_of_now().hidden.weights for c in outcome.candidates for network in c.networks]
     assert any(np.array_equal(outcome.design.hidden.weights, weights) for weights in drawn)
 
 
@@ -95,7 +95,7 @@ def test_the_seed_alone_decides_the_design_here_on_all_cores_and_on_a_cluster():
         assert elmgen.design(**DATA, **LEAST).hash == alone
 
 
-@pytest.mark.parametrize("stage", ["Heat 1", "Heat 2", "Committee", "Tuning"])
+@pytest.mark.parametrize("stage", ["Linear", "Growing", "Polishing", "Tuning"])
 def test_ctrl_c_keeps_the_best_so_far(stage):
     pressed = []
 

@@ -137,15 +137,6 @@ def test_an_input_without_effect_is_refused():
         elmgen.design(u=steps(1500, seed=1), y=log(linear, 1500)["y"], **QUICK)
 
 
-def test_an_unstable_plant_is_refused():
-    reference, u, y = steps(1500), np.zeros(1500), np.zeros(1500)
-    for k in range(1, 1500):
-        y[k] = 1.1 * y[k - 1] + 0.1 * u[k - 1]
-        u[k] = 4 * (reference[k] - y[k])
-    with pytest.raises(elmgen.CheckError, match="no candidate is stable"):
-        elmgen.design(u=u, y=y, **QUICK, output_lags=1, input_lags=1, delay=1, hidden=0)
-
-
 def test_too_few_rows_are_refused():
     with pytest.raises(elmgen.InputError, match=r"rows"):
         elmgen.design(**log(linear, 30), **QUICK)

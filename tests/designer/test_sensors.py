@@ -1,5 +1,7 @@
 """Outputs that are read seldom, roll over, or will have no sensor."""
 
+from dataclasses import replace
+
 import msgspec
 import numpy as np
 import pytest
@@ -10,15 +12,15 @@ from elmgen.data.scoring import rms_errors
 from elmgen.data.sources import dataset_from_arrays, load_dataset
 from elmgen.designer.preparation import prepared
 from elmgen.errors import InputError
-from elmgen.identify.free_run import FreeRuns
-from elmgen.identify.imputation import imputed
+from elmgen.identify.candidates import Hyperparameters, Work, linear_network
+from elmgen.identify.finish import with_estimates
 from elmgen.identify.limits import choose_limits
-from elmgen.identify.network import linear_network
+from elmgen.identify.network import Network
 from elmgen.identify.options import Options
-from elmgen.identify.samples import cut
-from elmgen.identify.study import make_study
-from elmgen.identify.survey import survey
-from elmgen.identify.workers import on_one_thread
+from elmgen.identify.prediction import Runs
+from elmgen.identify.space import space_of
+from elmgen.identify.structures import Order
+from elmgen.identify.study import LEAD_IN, make_study
 from elmgen.model.parts import Term
 from tests.designer.plants import linear, respond, steps
 
@@ -74,21 +76,23 @@ def test_an_angle_errs_the_short_way_round(sparse_design):
     assert rms_errors(design, readings * np.nan, predictions) == {}
 
 
-def test_a_free_run_starts_after_a_reading_and_errs_only_at_readings():
+def test_a_forecast_errs_only_at_readings():
     study = study_of(arrays(read(Y, K % 5 == 0)), limits={"y": (-1, 1)})
-    first = study.max_lag
-    runs = FreeRuns(study.samples, np.array([[first + 103, 28]]))
-    standing_still = linear_network((Term("u", 1),), np.zeros((2, 1)))
-    assert runs.runs.tolist() == [[first + 101, 30]]
-    assert runs.rms(standing_still) == pytest.approx(np.sqrt(np.mean((Y[105:131:5] - Y[100]) ** 2)))
-    assert FreeRuns(study.samples, cut(study.fitted, 50)).runs[0, 0] == study.fitted[0, 0]
+    first = study.samples.firsts[0] - LEAD_IN
+    standing_still = Network.linear((Term("u", 1),), ("y",), np.zeros((2, 1)))
+    errors = Runs(study.samples, np.array([[first + 103, 28]])).errors(
+        replace(standing_still, state_noise=1e12)
+    )
+    np.testing.assert_allclose(errors[:, 0], np.nan_to_num(read(Y, K % 5 == 0)[103:131] - Y[100]), atol=1e-9)
 
 
 @pytest.mark.parametrize("rows", [K % 5 == 0, SOME])
-def test_missing_readings_are_estimated_by_a_model(rows):
-    (record,) = on_one_thread(lambda: imputed(arrays(read(Y, rows)), Options())).records
-    np.testing.assert_array_equal(record.readings[:, 0], read(Y, rows))
-    np.testing.assert_allclose(record.y[30:, 0], Y[30:], atol=0.005)
+def test_missing_readings_are_estimated_by_the_model(rows):
+    study = study_of(arrays(read(Y, rows)), limits={"y": (-1, 1)})
+    network = linear_network(study, Hyperparameters(Order(2, 1), (1,), 256), study.whole, Work(1, 2000, 10))
+    samples = with_estimates(study, network).samples
+    np.testing.assert_array_equal(samples.readings[-len(K) :, 0], read(Y, rows))
+    np.testing.assert_allclose(samples.y[100 - len(K) :, 0], Y[100:], atol=0.005)
 
 
 @pytest.mark.parametrize("rows", [K >= 0, K % 5 == 0, SOME])
@@ -156,9 +160,10 @@ def test_the_level_of_an_output_that_rolls_over_is_never_a_regressor(pinned):
     """Here the level would help: the plant does not integrate."""
     options = Options(wrap={"y": 360}, **pinned)
     data = prepared(arrays(50 * Y % 360), options)
-    found = survey(study_of(data), data, options)
-    assert found.choices["integrating"] == [("y",)]
-    assert all(t.difference_gain for c in found.linear for t in c.network.terms if t.signal == "y")
+    space = space_of(study_of(data), data, options)
+    for order in space.choices["order"]:
+        terms = space.plainest._replace(order=order).structure.terms(space.study)
+        assert all(term.difference_gain for term in terms if term.signal == "y")
 
 
 def test_an_angle_at_rest_is_on_no_rail():

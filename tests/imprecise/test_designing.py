@@ -13,8 +13,8 @@ from typer.testing import CliRunner
 import elmgen
 from elmgen.cli.main import app
 from elmgen.errors import InputError
-from elmgen.identify.free_run import FreeRuns
 from elmgen.identify.network import Network
+from elmgen.identify.prediction import Runs
 from elmgen.identify.samples import Samples
 from elmgen.model.parts import GaussianLayer, Term
 from elmgen.model.replay import step_inputs
@@ -180,10 +180,12 @@ def test_the_jacobian_of_gaussians_past_a_rail_equals_finite_differences():
     rng = np.random.default_rng(0)
     u, y = rng.uniform(-1, 1, (60, 1)), rng.uniform(-0.5, 0.5, (60, 2))
     margins = interval(0 * y, np.where(y > 0.3, np.inf, 0.0))
-    runs = FreeRuns(Samples(u, y, y, ("u",), ("a", "b"), margins), np.array([[10, 20], [40, 20]]))
+    runs = Runs(Samples(u, y, y, ("u",), ("a", "b"), 0, margins), np.array([[10, 20], [40, 20]]))
     terms = Term("a", 1), Term("b", 1, 2.0), Term("u", 1)
-    network = Network(terms, rng.uniform(-1, 1, (2, 6)), rng.uniform(-0.1, 0.1, (6, 2)), gaussian=True)
-    errors, jacobian = runs.linearised(network, trainable=True)
+    network = Network(
+        terms, ("a", "b"), rng.uniform(-0.1, 0.1, (6, 2)), rng.uniform(-1, 1, (2, 6)), gaussian=True
+    )
+    errors, jacobian = runs.errors(network).ravel(), runs.jacobian(network, np.ones(2), np.ones(24, bool))
     nudged = [runs.errors(network.with_parameters(p)).ravel() for p in network.parameters + 1e-7 * np.eye(24)]
     assert (errors == 0).any()
     np.testing.assert_allclose(jacobian, (errors - nudged).T / 1e-7, rtol=1e-3, atol=1e-4)

@@ -1,0 +1,59 @@
+"""How much work a search gets. It counts operations and never seconds, so it is the same anywhere."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from elmgen.identify.candidates import Work
+from elmgen.identify.samples import size_of
+from elmgen.identify.structures import Structure
+from elmgen.identify.study import FOLDS, Study
+
+USUAL, MOST = 8e6, 120e6
+"""For a thousand rows of two signals, and at most. A unit is about a microsecond of one core."""
+BROADENING = 30e6
+VALIDATED_ROWS = 1000
+"""Folds are used until they hold this many rows."""
+ROWS_A_WEIGHT = 12
+LARGEST_JACOBIAN = 2e7
+ITERATIONS = 20
+
+
+@dataclass(frozen=True)
+class Budget:
+    study: Study
+    effort: float
+
+    @property
+    def total(self) -> float:
+        values = size_of(self.study.whole) * (self.study.n_inputs + self.study.n_outputs)
+        return float(self.effort * min(USUAL * max(values / 2000, 1) ** 0.6, MOST))
+
+    @property
+    def breadth(self) -> float:
+        """How many lines the search may start, as a multiple of the usual."""
+        return float(self.effort * np.clip(self.total / self.effort / BROADENING, 1, 3))
+
+    @property
+    def n_folds(self) -> int:
+        return int(np.clip(round(VALIDATED_ROWS / size_of(self.study.held_out)), 1, FOLDS))
+
+    def work(self, structure: Structure, n_hidden: int, rows: float, iterations: int = ITERATIONS) -> Work:
+        """A large model needs more rows than these, and has room for fewer."""
+        columns, n_outputs = self._columns(structure, n_hidden), self.study.n_outputs
+        wanted = max(rows * self.breadth**0.5, ROWS_A_WEIGHT * columns)
+        most = min(size_of(self.study.fitted), LARGEST_JACOBIAN / columns / n_outputs)
+        return Work(self.n_folds, int(min(wanted / n_outputs, most)), iterations)
+
+    def price(self, structure: Structure, n_hidden: int, work: Work) -> float:
+        """Of fitting and validating one candidate."""
+        columns, n_outputs = self._columns(structure, n_hidden), self.study.n_outputs
+        n_states = len(structure.states(self.study))
+        sensitivities = n_states**2 * structure.order.output_lags / 3000 + n_outputs / 150
+        a_row = 0.5 + columns * (sensitivities + n_outputs * columns / 17_000)
+        return work.n_folds * work.iterations * (1000 + work.rows * a_row + columns**3 / 5000)
+
+    def _columns(self, structure: Structure, n_hidden: int) -> int:
+        """The free parameters."""
+        n_terms, n_states = len(structure.terms(self.study)) + 1, len(structure.states(self.study))
+        return (n_terms - structure.order.hidden_states) * n_states + n_hidden * (n_terms + n_states)

@@ -1,0 +1,141 @@
+"""The values that each hyperparameter may take, given the data and what the user has pinned."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from numpy.random import Generator
+
+from elmgen.data.record import Dataset
+from elmgen.diagnostics.feedback import under_control
+from elmgen.errors import InputError
+from elmgen.identify.candidates import Hyperparameters
+from elmgen.identify.options import MAX_DELAY, Options
+from elmgen.identify.pilot import integrating_outputs, plausible_delays, usual_horizon, with_divergence
+from elmgen.identify.structures import LAGGED, STATE_SPACE, Order
+from elmgen.identify.study import LEAD_IN, Study
+from elmgen.model.learners import Kalman
+
+HYPERCUBES = 4
+MOST_TRAINED_UNITS = 32
+REGULARISATIONS = [3.0, 0.03]
+"""On clean data, smooth errors are the model's own and not noise to beware of, so the prior may be weak."""
+
+
+@dataclass(frozen=True)
+class Space:
+    study: Study
+    choices: dict[str, list[Any]]
+    """By the names of the hyperparameters. The first value of each is the plain one."""
+    optional_terms: tuple[str, ...]
+    """Those of `direct` and `drift` that may be added to a model."""
+    feedback: bool
+
+    @property
+    def plainest(self) -> Hyperparameters:
+        return Hyperparameters(**{name: values[0] for name, values in self.choices.items()})
+
+    def allows(self, hyperparameters: Hyperparameters) -> bool:
+        if hyperparameters.direct and 1 not in hyperparameters.delays:
+            return False
+        return hyperparameters.structure.is_possible(self.study)
+
+    def may_have_units(self, hyperparameters: Hyperparameters) -> bool:
+        """Under feedback the inputs betray the disturbances, and u[k] betrays y[k].
+
+        On free runs, or with u[k], units would learn to read those, and so would model the controller.
+        """
+        is_unbiased = hyperparameters.innovations and not hyperparameters.direct
+        return self.allows(hyperparameters) and (is_unbiased or not self.feedback)
+
+    def with_orders(self, orders: list[Order]) -> "Space":
+        return replace(self, choices=self.choices | {"order": orders})
+
+    def spread_out(self, count: int, rng: Generator) -> list[Hyperparameters]:
+        """From Latin hypercubes: every value of every choice about equally often, in random company."""
+        drawn: dict[Hyperparameters, None] = {}
+        for _ in range(HYPERCUBES):
+            columns = [
+                [values[i % len(values)] for i in rng.permutation(count)] for values in self.choices.values()
+            ]
+            rows = (dict(zip(self.choices, row, strict=True)) for row in zip(*columns, strict=True))
+            drawn |= dict.fromkeys(filter(self.may_have_units, (Hyperparameters(**row) for row in rows)))
+        return list(drawn)[:count]
+
+    def neighbours(self, hyperparameters: Hyperparameters, names: Iterable[str]) -> list[Hyperparameters]:
+        """Each differs in one of these choices."""
+        return self._changed(
+            hyperparameters, ((name, value) for name in names for value in self.choices[name])
+        )
+
+    def extensions(self, hyperparameters: Hyperparameters) -> list[Hyperparameters]:
+        """Each has one more of the optional terms."""
+        return self._changed(hyperparameters, ((name, True) for name in self.optional_terms))
+
+    def _changed(
+        self, original: Hyperparameters, changes: Iterable[tuple[str, Any]]
+    ) -> list[Hyperparameters]:
+        others = (original._replace(**{name: value}) for name, value in changes)
+        return [other for other in others if other != original and self.allows(other)]
+
+
+def space_of(study: Study, dataset: Dataset, options: Options) -> Space:
+    has_inputs, are_states = bool(study.n_inputs), dataset.outputs_are_states
+    lags_are_open = options.delay is None and has_inputs and not are_states
+    if lags_are_open:
+        delays = plausible_delays(study, min(MAX_DELAY, study.max_lag - LEAD_IN))
+    else:
+        delays = [(1 if options.delay is None else options.delay,) * study.n_inputs]
+    study = study.with_known_past(max(delays[0], default=0))
+    if has_inputs and not study.is_simulated:
+        study = with_divergence(study, delays[0])
+    is_known_loop = study.divergence is not None or dataset.records[0].reference is not None
+    feedback = is_known_loop or (not study.is_simulated and under_control(dataset))
+    # The level of an output that rolls over is not known on the chip.
+    found = () if are_states else integrating_outputs(study, delays[0])
+    integrating = tuple(output.name for output in dataset.outputs if output.wrap or output.name in found)
+    optional = {
+        "direct": lags_are_open and not (is_known_loop or integrating or dataset.input_acts_later),
+        # An integrator would add up a wrong guess about a drift.
+        "drift": study.in_sequence and has_inputs and not (integrating or study.is_simulated),
+    }
+    choices: dict[str, list[Any]] = {
+        "order": _orders(study, options, are_states, bool(integrating)),
+        "delays": delays,
+        "horizon": _horizons(study),
+        "integrating": [integrating],
+        "innovations": [True]
+        if study.divergence
+        else [False, True][: 1 + bool(feedback or integrating or not has_inputs)],
+        "cauchy": [False, True],
+        "affine": [False, True][: 1 + has_inputs],
+        "regularisation": REGULARISATIONS,
+        "gaussian": [options.features == "rbf"],
+        "outlier_test": [options.outlier_test],
+        "trainable": [options.refine and (options.hidden or 0) <= MOST_TRAINED_UNITS],
+    }
+    space = Space(study, choices, tuple(name for name, is_open in optional.items() if is_open), feedback)
+    if not (
+        orders := [order for order in choices["order"] if space.allows(space.plainest._replace(order=order))]
+    ):
+        raise InputError("these lags make more regressors than the data or the C can bear: ask for fewer")
+    return space.with_orders(orders)
+
+
+def _orders(study: Study, options: Options, outputs_are_states: bool, integrates: bool) -> list[Order]:
+    table = LAGGED[:1] if outputs_are_states else LAGGED
+    lagged = list(
+        dict.fromkeys(Order(options.output_lags or y, options.input_lags or u) for y, u, _ in table)
+    )
+    # Only the Kalman filter can tell a hidden state from the readings.
+    filters = Kalman in options.learners(study.n_outputs) and options.number != "fixed" and options.refine
+    if not filters or outputs_are_states or integrates or options.output_lags or options.input_lags:
+        return lagged
+    return lagged + [Order(1, 1, n - study.n_outputs) for n in STATE_SPACE if n > study.n_outputs]
+
+
+def _horizons(study: Study) -> list[int]:
+    """Short runs make a smoother problem, and long ones a truer one."""
+    if not study.n_inputs:
+        return sorted({max(2, study.horizon // share) for share in (24, 6)}, reverse=True)
+    return list(dict.fromkeys([usual_horizon(study), min(study.horizon, 4 * usual_horizon(study))]))
