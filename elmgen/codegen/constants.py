@@ -127,7 +127,7 @@ def _guards(design: Design) -> Iterator[Constant]:
     yield Constant("share_rate", share_rate, "and in the share of samples that were excited")
     yield Constant("power_scale", 1 / excitation.threshold, "1 / the power that excites the plant")
     yield Constant("most_power", safeguards.MOST_POWER, "so that learning soon ends when the excitation does")
-    yield Constant("weakness_scale", 1 / safeguards.FULL_POWER, "1 / the power of a well excited plant")
+    yield Constant("weakness_scale", 1 / excitation.usual, "1 / the power of a well excited plant")
     yield Constant("off", safeguards.OFF, "an input so near to zero is off...")
     yield Constant("settled_off", safeguards.SETTLED_OFF, "...once its mean is so near to it")
     yield Constant("spike", guards.spike, "A larger scaled innovation is a spike", OUTPUTS)

@@ -15,6 +15,7 @@ from elmgen.model.requirements import (
     check_window,
     require,
 )
+from elmgen.model.safeguards import MOST_POWER
 
 MAX_SIGNALS = 32
 MAX_STATES = 64
@@ -142,6 +143,7 @@ def _check_guards(guards: Guards, design: Design) -> None:
     require(1 <= guards.stuck_after <= MAX_COUNT, f"guards.stuck_after must be 1 to {MAX_COUNT}")
     check_window("excitation.window", excitation.window)
     check_positive("excitation.threshold", np.array(excitation.threshold))
+    require(1 <= excitation.usual <= MOST_POWER, f"excitation.usual must be from 1 to {MOST_POWER:g}")
     if excitation.coupling is not None:
         require(n_inputs, "a plant with no inputs has no excitation.coupling")
         check_array("excitation.coupling", excitation.coupling, n_outputs, n_inputs)

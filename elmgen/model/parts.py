@@ -117,6 +117,9 @@ class Excitation(Part, frozen=True):
     """Shape (outputs, inputs). Without it, the power is motion' motion."""
     ages: tuple[int, ...] = ()
     """For each input, by how many samples it is delayed first. By default, none."""
+    usual: float = 32.0
+    """In thresholds, the power that the design's data mostly have. With less, the plant stays in a part of
+    its range, where the model's errors do not average out, so the residual test allows up to double."""
 
 
 class Guards(Part, frozen=True):

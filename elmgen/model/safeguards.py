@@ -23,9 +23,6 @@ OFF, SETTLED_OFF = 1.01e-4, 0.247
 """An input is off when it is so near to zero, and has been for long enough that its mean is so near."""
 MOST_POWER = 128.0
 """In thresholds. Without a cap, learning would go on long after the excitation has ended."""
-FULL_POWER = 32.0
-"""In thresholds, and so near the data's own. With less, the plant stays in a part of its range, over which
-the model's errors do not average out. The residual test's threshold rises, to twice its own with none."""
 PERSISTENCE_WINDOWS = 16
 """The share of samples that were excited is taken over this many windows."""
 
@@ -114,7 +111,7 @@ class ExcitationTest:
 
     @property
     def weakness(self) -> float:
-        return min(max(1 - self._power / FULL_POWER, 0.0), 1.0)
+        return min(max(1 - self._power / self._settings.usual, 0.0), 1.0)
 
     def prime(self) -> None:
         self._share = 1.0

@@ -15,7 +15,7 @@ from elmgen.model.history import History, Motion
 from elmgen.model.jacobians import sample_slopes, term_slopes
 from elmgen.model.parts import Condition, Excitation
 from elmgen.model.requirements import MAX_WINDOW
-from elmgen.model.safeguards import POWER_WINDOWS
+from elmgen.model.safeguards import MOST_POWER, POWER_WINDOWS
 from elmgen.model.scaling import ABSURD
 
 if TYPE_CHECKING:
@@ -26,6 +26,8 @@ EXCITATION_WINDOW = 2.0
 """In time constants, with the dead time."""
 LEAST_POWER = 0.02
 """Of the data's mean power. It is that of moves a seventh as large."""
+WEAKEST_SHARE = 0.25
+"""Of the data's rows: they count as weakly excited."""
 USABLE_SHARE = 0.6
 """An excitation test must pass this share of the rows that a test of the motion alone does."""
 FRICTION_WIDTH = 0.1
@@ -74,8 +76,10 @@ class Trajectory:
 
         def tested(power: Array, coupling: Array | None, ages: list[int]) -> tuple[Excitation, float]:
             threshold = float(rounded(max(LEAST_POWER * power.mean(), 1e-12)))
-            share = np.mean(low_passed(power, POWER_WINDOWS * window) > threshold)
-            return Excitation(window, threshold, coupling, tuple(ages) if any(ages) else ()), float(share)
+            powers = low_passed(power, POWER_WINDOWS * window) / threshold
+            usual = float(rounded(np.clip(np.quantile(powers, WEAKEST_SHARE), 1.0, MOST_POWER)))
+            test = Excitation(window, threshold, coupling, tuple(ages) if any(ages) else (), usual)
+            return test, float(np.mean(powers > 1))
 
         by_motion, most = tested(np.vecdot(motion, motion), None, [])
         pushes = self._pushes() * Motion(design).gain[:, None]

@@ -98,7 +98,7 @@ def guards(design: Design, zooms: Array) -> GuardCounts | None:
         power_shift=power_shift,
         share_shift=shift_for(safeguards.PERSISTENCE_WINDOWS * excitation.window),
         least_power=round(least),
-        weak_power=round(min(safeguards.FULL_POWER / 2 * least, 2**29)),
+        weak_power=round(min(excitation.usual / 2 * least, 2**29)),
         most_power=round(min(safeguards.MOST_POWER * least, 2**29)),
     )
 
