@@ -82,10 +82,8 @@ def _find(dataset: Dataset, options: Options, progress: Progress) -> PlantOutcom
     trained, linear = frame.frozen(result.training_only), frame.frozen(_best_arx(search.candidates).network)
     learners = list(chosen.training_only.values())
     scores = all_scores(study, trained if options.cold else training_only, learners, linear)
-    if None in (
-        scores[0].free_run,
-        frozen_score(study, "", chosen.design if chosen.design.weights.any() else trained).free_run,
-    ):
+    shipped = frame.frozen(result.shipped) if options.cold else chosen.design
+    if None in (scores[0].free_run, frozen_score(study, "", shipped).free_run):
         raise CheckError(f"the best candidate blows up in {options.number}. Try --number float64.")
     bound = error_bound(study, trained, chosen.training_only[Lyapunov.name()])
     notes = remarks(study, chosen, options, interrupted)
@@ -114,10 +112,10 @@ def _search(space: Space, frame: Frame, search: Search) -> tuple[list[Finish], b
         raise KeyboardInterrupt if interrupted else no_winner(search.candidates, rules)
     check_excitation(study, choice.network)
 
-    is_final = options.cold or interrupted
-    best = (
-        as_validated(study, choice, options) if is_final else likeliest(study, finish(study, choice, options))
-    )
+    if options.cold or interrupted:
+        best = as_validated(study, choice, options)
+    else:
+        best = likeliest(study, finish(study, choice, options))
     if dearest.allow(choice.network):
         return [best], interrupted
     # On a small board, a smaller network with a better learner may be the better design.
@@ -126,6 +124,5 @@ def _search(space: Space, frame: Frame, search: Search) -> tuple[list[Finish], b
 
 
 def _best_arx(candidates: list[Candidate]) -> Candidate:
-    return best_of(
-        [c for c in candidates if c.route == "linear" and not c.hyperparameters.order.hidden_states]
-    )
+    lagged = (c for c in candidates if not c.hyperparameters.order.hidden_states)
+    return best_of([candidate for candidate in lagged if candidate.route == "linear"])

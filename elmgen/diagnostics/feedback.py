@@ -17,7 +17,7 @@ OWN_LAGS = 18
 TESTED_ROWS = 4000
 ROWS_A_COEFFICIENT = 5
 EXPLAINED = 0.7
-"""Under control, the outputs shrink an input's mean innovation to this share or less, so halve its variance."""
+"""Under control, the outputs shrink an input's mean innovation to this share, so halve its variance."""
 WHOLLY = 3.0
 """A law that explains an input wholly leaves this many times less than its innovation or usual move."""
 ROUNDING = 1e-6

@@ -1,22 +1,32 @@
 """How much work a search gets. It counts operations and never seconds, so it is the same anywhere."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from elmgen.identify.candidates import Work
+from elmgen.identify.folds import FOLDS
 from elmgen.identify.samples import size_of
 from elmgen.identify.structures import Structure
-from elmgen.identify.study import FOLDS, Study
+from elmgen.identify.study import Study
 
 USUAL, MOST = 8e6, 120e6
 """For a thousand rows of two signals, and at most. A unit is about a microsecond of one core."""
 BROADENING = 30e6
+"""A larger budget than this buys more lines and rows."""
 VALIDATED_ROWS = 1000
 """Folds are used until they hold this many rows."""
 ROWS_A_WEIGHT = 12
 LARGEST_JACOBIAN = 2e7
 ITERATIONS = 20
+
+
+class Work(NamedTuple):
+    """What each fit of a job may use."""
+
+    n_folds: int
+    rows: int
+    iterations: int
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from elmgen.data.missing import interpolated
-from elmgen.identify.budget import ITERATIONS, Budget
-from elmgen.identify.candidates import Candidate, Work, allowed_to_fail
+from elmgen.identify.budget import ITERATIONS, Budget, Work
+from elmgen.identify.candidates import Candidate, allowed_to_fail
 from elmgen.identify.fit import fitted, with_states_scaled
 from elmgen.identify.growth import pruned
 from elmgen.identify.network import Network

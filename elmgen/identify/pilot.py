@@ -4,16 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from elmgen.identify.candidates import Hyperparameters, Work, allowed_to_fail, linear_network
+from elmgen.identify.candidates import allowed_to_fail
 from elmgen.identify.dead_time import check_dead_time, likely_delays
+from elmgen.identify.folds import FOLDS
+from elmgen.identify.hyperparameters import Hyperparameters
+from elmgen.identify.linear import linear_network
 from elmgen.identify.network import Network
 from elmgen.identify.samples import rows_of
 from elmgen.identify.statistics import geometric_mean
 from elmgen.identify.structures import Order
-from elmgen.identify.study import FOLDS, Study
+from elmgen.identify.study import Study
 from elmgen.identify.validation import Validation
 
-WORK = Work(n_folds=1, rows=4000, iterations=10)
+ROWS = 4000
 SHORTEST_HORIZON, MEMORIES = 256, 8
 PLAUSIBLE = 2.0
 """A linear model can take a nonlinearity for a dead time, so no delay may fit this much worse."""
@@ -38,9 +41,8 @@ def plausible_delays(study: Study, longest: int) -> list[tuple[int, ...]]:
     )
     errors = {delays: _fit(study, Order(2, 2), delays)[1] for delays in dict.fromkeys([none, *shortened])}
     best = min(errors, key=errors.__getitem__)
-    if max(best) > NEARLY * longest or errors[best] > POOR * geometric_mean(
-        study.samples.target[rows_of(study.whole)].std(axis=0)
-    ):
+    spread = geometric_mean(study.samples.target[rows_of(study.whole)].std(axis=0))
+    if max(best) > NEARLY * longest or errors[best] > POOR * spread:
         check_dead_time(study, best, longest)
     halved = tuple(-(-delay // 2) for delay in best)
     return list(dict.fromkeys([best, halved, none] if errors[none] < PLAUSIBLE * errors[best] else [best]))
@@ -76,7 +78,7 @@ def _fit(
     """To all rows, with its error on them."""
     hyperparameters = Hyperparameters(order, delays, usual_horizon(study), innovations=innovations)
     with allowed_to_fail():
-        network = linear_network(study, hyperparameters, study.whole, WORK)
-        runs = hyperparameters.runs(study, study.whole, WORK.rows)
+        network = linear_network(study, hyperparameters, study.whole, ROWS)
+        runs = hyperparameters.runs(study, study.whole, ROWS)
         return network, geometric_mean(runs.rms(network))
     return None, np.inf

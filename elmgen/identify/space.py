@@ -9,7 +9,7 @@ from numpy.random import Generator
 from elmgen.data.record import Dataset
 from elmgen.diagnostics.feedback import under_control
 from elmgen.errors import InputError
-from elmgen.identify.candidates import Hyperparameters
+from elmgen.identify.hyperparameters import Hyperparameters
 from elmgen.identify.options import MAX_DELAY, Options
 from elmgen.identify.pilot import integrating_outputs, plausible_delays, usual_horizon, with_divergence
 from elmgen.identify.structures import LAGGED, STATE_SPACE, Order
@@ -104,9 +104,7 @@ def space_of(study: Study, dataset: Dataset, options: Options) -> Space:
         "delays": delays,
         "horizon": _horizons(study),
         "integrating": [integrating],
-        "innovations": [True]
-        if study.divergence
-        else [False, True][: 1 + bool(feedback or integrating or not has_inputs)],
+        "innovations": _criteria(study, feedback or bool(integrating) or not has_inputs),
         "cauchy": [False, True],
         "affine": [False, True][: 1 + has_inputs],
         "regularisation": REGULARISATIONS,
@@ -132,6 +130,13 @@ def _orders(study: Study, options: Options, outputs_are_states: bool, integrates
     if not filters or outputs_are_states or integrates or options.output_lags or options.input_lags:
         return lagged
     return lagged + [Order(1, 1, n - study.n_outputs) for n in STATE_SPACE if n > study.n_outputs]
+
+
+def _criteria(study: Study, free_runs_mislead: bool) -> list[bool]:
+    """Whether to fit on innovations. Free runs mislead under feedback, and where errors keep growing."""
+    if study.divergence:
+        return [True]
+    return [False, True] if free_runs_mislead else [False]
 
 
 def _horizons(study: Study) -> list[int]:

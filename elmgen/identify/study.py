@@ -7,17 +7,16 @@ from itertools import pairwise
 import numpy as np
 
 from elmgen.arrays import Array
-from elmgen.data.missing import Mask
 from elmgen.data.record import Dataset, Record
 from elmgen.errors import InputError
+from elmgen.identify.folds import SHORTEST_REST, folds_of
 from elmgen.identify.limits import Signals
 from elmgen.identify.network import AGE
-from elmgen.identify.samples import Rows, Samples, Spans, cut, rows_of, size_of, spans_of, telling_runs
+from elmgen.identify.samples import Samples, Spans, cut, rows_of, size_of, spans_of, telling_runs
 from elmgen.identify.statistics import memories, noise_level, rms
 from elmgen.model.checks import MAX_LAG
 from elmgen.model.scaling import Scaling
 
-FOLDS = 4
 LEAD_IN = 4
 """Rows at the start of each record that are history and no more."""
 SPARE_ROWS = 0.05
@@ -27,7 +26,6 @@ OLDEST = 0.25
 Age falls as a square, since a drift such as warming up settles.
 """
 WARM_UP = 50
-SHORTEST_REST = 32
 MIN_SPAN = 6
 MIN_ROWS = 40
 MAX_ROWS = 100_000
@@ -39,7 +37,6 @@ class Study:
     samples: Samples
     whole: Spans
     folds: tuple[Spans, ...]
-    """Blocks of rows to validate on. Long rests are in none, since they would flatter any model."""
     max_lag: int
     in_sequence: bool
     """The records follow each other in time, so a drift can be seen."""
@@ -116,10 +113,8 @@ class Study:
 
         A network would spend a unit on that fiction. A short record gives up only a share of its rows.
         """
-        firsts = np.array(self.samples.firsts)
-        lengths = (
-            np.diff(firsts, append=len(self.samples.u) + self.max_lag + WARM_UP) - self.max_lag - WARM_UP
-        )
+        firsts, padding = np.array(self.samples.firsts), self.max_lag + WARM_UP
+        lengths = np.diff(firsts, append=len(self.samples.u) + padding) - padding
         skipped = np.minimum(lag + self.samples.warm_up, SPARE_ROWS * lengths).astype(int)
         unknown = rows_of(np.column_stack([firsts, skipped]))
 
@@ -149,11 +144,9 @@ def make_study(dataset: Dataset, inputs: Signals, outputs: Signals, least_lag: i
             f"A design needs {MIN_ROWS}, and several hundred to be good."
         )
     max_lag = min(MAX_LAG, max(LEAD_IN, least_lag, rows // len(records) // 6))
-    lengths = np.array([len(record) for record in records])
-    spans = np.column_stack([np.cumsum(lengths + max_lag + WARM_UP) - lengths + LEAD_IN, lengths - LEAD_IN])
-    samples = replace(
-        _joined(records, inputs, outputs, max_lag + WARM_UP), firsts=tuple(spans[:, 0].tolist())
-    )
+    lengths, padding = np.array([len(record) for record in records]), max_lag + WARM_UP
+    spans = np.column_stack([np.cumsum(lengths + padding) - lengths + LEAD_IN, lengths - LEAD_IN])
+    samples = replace(_joined(records, inputs, outputs, padding), firsts=tuple(spans[:, 0].tolist()))
 
     follows = [later.t[0] > earlier.t[-1] for earlier, later in pairwise(records)]
     experiment = np.cumsum([0, *np.logical_not(follows)])
@@ -162,7 +155,7 @@ def make_study(dataset: Dataset, inputs: Signals, outputs: Signals, least_lag: i
         experiment = experiment[np.searchsorted(spans[:, 0], stretches[:, 0], side="right") - 1]
         spans = stretches
     zeros = (np.clip(Scaling(side).scale(np.zeros(len(side))), -1, 1) for side in (inputs, outputs))
-    folds = _folds(rows_of(spans), np.repeat(experiment, spans[:, 1]), _is_moving(samples, spans))
+    folds = folds_of(samples, spans, experiment)
     return Study(_aged(samples, spans), spans, folds, max_lag, all(follows), (next(zeros), next(zeros)))
 
 
@@ -182,29 +175,6 @@ def _joined(records: list[Record], inputs: Signals, outputs: Signals, padding: i
     missing = np.isnan(joined([record.readings for record in records], outputs))
     u = np.column_stack([u, np.zeros(len(u))])
     return Samples(u, y, target, *names, WARM_UP, scaled, missing=missing if missing.any() else None)
-
-
-def _is_moving(samples: Samples, spans: Spans) -> Mask:
-    """For each row, whether some signal has lately moved by more than its noise and 1% of its range."""
-    signals = np.hstack([samples.u[:, :-1], samples.target])[rows_of(spans)]
-    window = max(SHORTEST_REST, 4 * max(memories(signals[:, -samples.n_outputs :])))
-    sums = np.pad(np.cumsum([signals, signals**2], axis=1), ((0, 0), (window, 0), (0, 0)))
-    means, squares = (sums[:, window:] - sums[:, :-window]) / window
-    ranges = np.ptp(signals, axis=0)
-    floor = np.clip(2 * noise_level(signals), ranges / 100, ranges / 20)
-    is_moving = (squares - means**2 > floor**2).any(axis=1)
-    return np.asarray(is_moving | (is_moving.sum() < MIN_ROWS))
-
-
-def _folds(rows: Rows, experiments: Rows, is_moving: Mask) -> tuple[Spans, ...]:
-    """Each experiment gives each fold a block, in turn from its end. Many short ones go in whole."""
-    rows, (_, places, counts) = (
-        rows[is_moving],
-        np.unique(experiments[is_moving], return_inverse=True, return_counts=True),
-    )
-    blocks = FOLDS * (np.arange(len(rows)) - (np.cumsum(counts) - counts)[places]) // counts[places]
-    labels = -(1 + (blocks - places if len(counts) < 2 * FOLDS else places)) % FOLDS
-    return tuple(spans_of(rows[labels == fold]) for fold in range(FOLDS))
 
 
 def _aged(samples: Samples, spans: Spans) -> Samples:

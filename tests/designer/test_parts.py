@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 from scipy import signal
 
 from elmgen.data.sources import dataset_from_arrays
-from elmgen.identify.candidates import Hyperparameters, Work, lineage
+from elmgen.identify.budget import Work
+from elmgen.identify.candidates import lineage
 from elmgen.identify.frame import Frame
 from elmgen.identify.growth import pruned
+from elmgen.identify.hyperparameters import Hyperparameters
 from elmgen.identify.limits import choose_limits
 from elmgen.identify.network import Network
 from elmgen.identify.options import Options

@@ -12,9 +12,10 @@ from elmgen.data.scoring import rms_errors
 from elmgen.data.sources import dataset_from_arrays, load_dataset
 from elmgen.designer.preparation import prepared
 from elmgen.errors import InputError
-from elmgen.identify.candidates import Hyperparameters, Work, linear_network
 from elmgen.identify.finish import with_estimates
+from elmgen.identify.hyperparameters import Hyperparameters
 from elmgen.identify.limits import choose_limits
+from elmgen.identify.linear import linear_network
 from elmgen.identify.network import Network
 from elmgen.identify.options import Options
 from elmgen.identify.prediction import Runs
@@ -89,7 +90,7 @@ def test_a_forecast_errs_only_at_readings():
 @pytest.mark.parametrize("rows", [K % 5 == 0, SOME])
 def test_missing_readings_are_estimated_by_the_model(rows):
     study = study_of(arrays(read(Y, rows)), limits={"y": (-1, 1)})
-    network = linear_network(study, Hyperparameters(Order(2, 1), (1,), 256), study.whole, Work(1, 2000, 10))
+    network = linear_network(study, Hyperparameters(Order(2, 1), (1,), 256), study.whole, 2000)
     samples = with_estimates(study, network).samples
     np.testing.assert_array_equal(samples.readings[-len(K) :, 0], read(Y, rows))
     np.testing.assert_allclose(samples.y[100 - len(K) :, 0], Y[100:], atol=0.005)
