@@ -74,12 +74,11 @@ def _find(dataset: Dataset, options: Options, progress: Progress) -> PlantOutcom
     study = make_study(dataset, frame.inputs, frame.outputs, options.least_lag)
 
     space = space_of(study, dataset, options)
-    study, search = space.study, Search(space, options, progress)
-    finishes, interrupted = _search(space, frame, search)
+    study, (candidates, finishes, interrupted) = space.study, _search(space, frame, progress)
     chosen = choose_learner(study, frame, finishes, progress, quick=interrupted)
 
     result, training_only = chosen.finish, chosen.training_only[chosen.design.learner_name]
-    trained, linear = frame.frozen(result.training_only), frame.frozen(_best_arx(search.candidates).network)
+    trained, linear = frame.frozen(result.training_only), frame.frozen(_best_arx(candidates).network)
     learners = list(chosen.training_only.values())
     scores = all_scores(study, trained if options.cold else training_only, learners, linear)
     shipped = frame.frozen(result.shipped) if options.cold else chosen.design
@@ -94,19 +93,18 @@ def _find(dataset: Dataset, options: Options, progress: Progress) -> PlantOutcom
         ),
     )
     check(design)
-    return PlantOutcome(
-        design, study, training_only, linear, search.candidates, result.shipped.cost, dataset.notes
-    )
+    return PlantOutcome(design, study, training_only, linear, candidates, result.shipped.cost, dataset.notes)
 
 
-def _search(space: Space, frame: Frame, search: Search) -> tuple[list[Finish], bool]:
-    """The networks to tune learners for, and whether Ctrl-C cut the search short."""
+def _search(space: Space, frame: Frame, progress: Progress) -> tuple[list[Candidate], list[Finish], bool]:
+    """All that were tried, the networks to tune learners for, and whether Ctrl-C cut the search short."""
     study, options, interrupted = space.study, frame.options, True
+    offered = options.learners(study.n_outputs)
+    rules, dearest = Rules(frame, offered[0]), Rules(frame, offered[-1])
+    search = Search(space, options, progress, fits=lambda network: not rules.obstacle(network))
     with suppress(KeyboardInterrupt):
         search.run()
         interrupted = False
-    offered = options.learners(study.n_outputs)
-    rules, dearest = Rules(frame, offered[0]), Rules(frame, offered[-1])
     leaders = ranked(space, search.candidates, rules.allow)
     if (choice := next(leaders, None)) is None:
         raise KeyboardInterrupt if interrupted else no_winner(search.candidates, rules)
@@ -117,10 +115,10 @@ def _search(space: Space, frame: Frame, search: Search) -> tuple[list[Finish], b
     else:
         best = likeliest(study, finish(study, choice, options))
     if dearest.allow(choice.network):
-        return [best], interrupted
+        return search.candidates, [best], interrupted
     # On a small board, a smaller network with a better learner may be the better design.
     rivals = islice((leader for leader in leaders if dearest.allow(leader.network)), 1)
-    return [best, *(as_validated(study, rival, options) for rival in rivals)], interrupted
+    return search.candidates, [best, *(as_validated(study, rival, options) for rival in rivals)], interrupted
 
 
 def _best_arx(candidates: list[Candidate]) -> Candidate:

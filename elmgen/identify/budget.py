@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from elmgen.identify.folds import FOLDS
 from elmgen.identify.samples import size_of
 from elmgen.identify.structures import Structure
 from elmgen.identify.study import Study
 
-USUAL, MOST = 8e6, 120e6
+USUAL, MOST = 11e6, 120e6
 """For a thousand rows of two signals, and at most. A unit is about a microsecond of one core."""
 BROADENING = 30e6
 """A larger budget than this buys more lines and rows."""
@@ -37,7 +36,7 @@ class Budget:
     @property
     def total(self) -> float:
         values = size_of(self.study.whole) * (self.study.n_inputs + self.study.n_outputs)
-        return float(self.effort * min(USUAL * max(values / 2000, 1) ** 0.6, MOST))
+        return float(self.effort * min(USUAL * max(values / 2000, 1) ** 0.55, MOST))
 
     @property
     def breadth(self) -> float:
@@ -46,7 +45,7 @@ class Budget:
 
     @property
     def n_folds(self) -> int:
-        return int(np.clip(round(VALIDATED_ROWS / size_of(self.study.held_out)), 1, FOLDS))
+        return int(np.clip(round(VALIDATED_ROWS / size_of(self.study.held_out)), 1, len(self.study.folds)))
 
     def work(self, structure: Structure, n_hidden: int, rows: float, iterations: int = ITERATIONS) -> Work:
         """A large model needs more rows than these, and has room for fewer."""

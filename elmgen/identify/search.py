@@ -1,12 +1,14 @@
 """Successive halving: many hyperparameters get a small network each, and only the leaders grow on."""
 
-from collections.abc import Sequence
+from bisect import bisect
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from elmgen.identify.budget import Budget
 from elmgen.identify.candidates import Candidate
 from elmgen.identify.hyperparameters import Hyperparameters
+from elmgen.identify.network import Network
 from elmgen.identify.options import Options
 from elmgen.identify.scheduler import Line, Lineage, Round, Scheduler
 from elmgen.identify.selection import best_of, merit, ties
@@ -30,10 +32,15 @@ PLAUSIBLE = 2.0
 GAIN = 0.02
 """The share of the error by which a stage must gain for another to follow."""
 
+Fits = Callable[[Network], bool]
+
 
 class Search:
-    def __init__(self, space: Space, options: Options, progress: Progress) -> None:
-        self._space, self._pinned = space, options.hidden
+    def __init__(
+        self, space: Space, options: Options, progress: Progress, fits: Fits = lambda _: True
+    ) -> None:
+        """`fits` says whether the user's board has room for a network."""
+        self._space, self._pinned, self._fits = space, options.hidden, fits
         self._rng = np.random.default_rng([options.seed, 1])
         self._jobs = Scheduler(Budget(space.study, options.effort), self._rng, progress)
 
@@ -129,11 +136,23 @@ class Search:
 
     def _plausible_orders(self) -> list[Order]:
         """A linear fit does not show the order. It only rules out those that are far too low."""
-        best = best_of(self.candidates)
-        needed = min((c.hyperparameters.order.size for c in self.candidates if ties(c, best)), default=0)
-        near = (c for c in sorted(self.candidates, key=merit) if merit(c) <= merit(best) + np.log(PLAUSIBLE))
+        linear = self._with_room_for_a_unit() or self.candidates
+        best = best_of(linear)
+        needed = min((c.hyperparameters.order.size for c in linear if ties(c, best)), default=0)
+        near = (c for c in sorted(linear, key=merit) if merit(c) <= merit(best) + np.log(PLAUSIBLE))
         orders = list(dict.fromkeys(candidate.hyperparameters.order for candidate in near))
         return [order for order in orders if order.size <= max(SMALL_ORDER, needed)] or orders
+
+    def _with_room_for_a_unit(self) -> list[Candidate]:
+        """Of the linear models. Measuring one takes a compiler, so few are measured."""
+
+        def is_too_large(candidate: Candidate) -> bool:
+            return not self._fits(
+                candidate.network.with_units(np.zeros((1, len(candidate.network.terms) + 1)))
+            )
+
+        by_cost = sorted(self.candidates, key=lambda candidate: candidate.network.cost)
+        return by_cost[: bisect(by_cost, False, key=is_too_large)]
 
     def _rounds(self) -> list[Round]:
         table = SIZES if self._space.plainest.trainable else RANDOM_SIZES

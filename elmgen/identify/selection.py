@@ -14,6 +14,8 @@ DIRECT_MARGIN = 1.1
 """What the direct term has to win by, since it changes when the user's loop must read and drive."""
 TIE = (0.01, 0.1)
 """The least and the most of an error that a simpler model may add. Few blocks give a wild standard error."""
+CLEAR_WIN = 1.5
+"""What a larger model has to win by after one step or one sine, which cannot show that it has fitted noise."""
 HELD_OUT_SHARE = 0.632
 """Efron's: a fold's model has seen less than the one that ships, so its held-out error alone is too harsh."""
 DRIFT_MARGIN = 1.25
@@ -53,7 +55,8 @@ def ranked(
 
     if (best := next(filter(may_ship, range(len(order))), None)) is None:
         return
-    equals = [place for place in range(best, len(order)) if ties(order[place], order[best])]
+    alike = merit(order[best]) + (0.0 if space.is_exciting else np.log(CLEAR_WIN))
+    equals = [p for p in range(best, len(order)) if merit(order[p]) < alike or ties(order[p], order[best])]
     winner = next(filter(may_ship, sorted(equals, key=lambda place: _complexity(space, order[place]))), best)
     yield order[winner]
     yield from (candidate for place, candidate in enumerate(order) if place != winner and may_ship(place))

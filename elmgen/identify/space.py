@@ -7,6 +7,7 @@ from typing import Any
 from numpy.random import Generator
 
 from elmgen.data.record import Dataset
+from elmgen.diagnostics.excitation import cautions
 from elmgen.diagnostics.feedback import under_control
 from elmgen.errors import InputError
 from elmgen.identify.hyperparameters import Hyperparameters
@@ -30,6 +31,8 @@ class Space:
     optional_terms: tuple[str, ...]
     """Those of `direct` and `drift` that may be added to a model."""
     feedback: bool
+    is_exciting: bool
+    """The inputs are rich enough to tell models apart."""
 
     @property
     def plainest(self) -> Hyperparameters:
@@ -87,6 +90,8 @@ def space_of(study: Study, dataset: Dataset, options: Options) -> Space:
     else:
         delays = [(1 if options.delay is None else options.delay,) * study.n_inputs]
     study = study.with_known_past(max(delays[0], default=0))
+    if not (is_exciting := not cautions(dataset)):
+        study = replace(study, folds=study.folds[:1])  # another fold may hold the only step
     if has_inputs and not study.is_simulated:
         study = with_divergence(study, delays[0])
     is_known_loop = study.divergence is not None or dataset.records[0].reference is not None
@@ -112,7 +117,9 @@ def space_of(study: Study, dataset: Dataset, options: Options) -> Space:
         "outlier_test": [options.outlier_test],
         "trainable": [options.refine and (options.hidden or 0) <= MOST_TRAINED_UNITS],
     }
-    space = Space(study, choices, tuple(name for name, is_open in optional.items() if is_open), feedback)
+    space = Space(
+        study, choices, tuple(name for name, is_open in optional.items() if is_open), feedback, is_exciting
+    )
     if not (
         orders := [order for order in choices["order"] if space.allows(space.plainest._replace(order=order))]
     ):

@@ -100,7 +100,7 @@ def test_ctrl_c_keeps_the_best_so_far(stage):
     pressed = []
 
     def press_once(now, done, total):
-        if now.startswith(stage) and done == 1 and not pressed:
+        if now.startswith(stage) and done == min(2, total) and not pressed:
             pressed.append(now)
             raise KeyboardInterrupt
 
