@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 
 from elmgen.adaptation.selection import choose_learner
 from elmgen.censored.likelihood import likeliest
@@ -18,7 +18,7 @@ from elmgen.designer.remarks import remarks
 from elmgen.designer.scores import all_scores, error_bound, frozen_score
 from elmgen.errors import CheckError
 from elmgen.identify.candidates import Candidate
-from elmgen.identify.finish import Finish, as_validated, finish
+from elmgen.identify.finish import LEADERS, Finish, as_validated, finish
 from elmgen.identify.frame import Frame
 from elmgen.identify.limits import choose_limits
 from elmgen.identify.options import Options
@@ -105,19 +105,21 @@ def _search(space: Space, frame: Frame, progress: Progress) -> tuple[list[Candid
     with suppress(KeyboardInterrupt):
         search.run()
         interrupted = False
-    leaders = ranked(space, search.candidates, rules.allow)
-    if (choice := next(leaders, None)) is None:
+    order = ranked(space, search.candidates, rules.allow)
+    if not (leaders := list(islice(order, LEADERS))):
         raise KeyboardInterrupt if interrupted else no_winner(search.candidates, rules)
-    check_excitation(study, choice.network)
+    check_excitation(study, (choice := leaders[0]).network)
 
-    if options.cold or interrupted:
-        best = as_validated(study, choice, options)
-    else:
-        best = likeliest(study, finish(study, choice, options))
-    if dearest.allow(choice.network):
+    best = as_validated(study, choice, options)
+    if not (options.cold or interrupted):
+        try:
+            best = likeliest(study, finish(study, leaders, options, progress))
+        except KeyboardInterrupt:
+            interrupted = True
+    if dearest.allow(best.shipped):
         return search.candidates, [best], interrupted
     # On a small board, a smaller network with a better learner may be the better design.
-    rivals = islice((leader for leader in leaders if dearest.allow(leader.network)), 1)
+    rivals = islice((leader for leader in chain(leaders, order) if dearest.allow(leader.network)), 1)
     return search.candidates, [best, *(as_validated(study, rival, options) for rival in rivals)], interrupted
 
 

@@ -1,25 +1,31 @@
 """From the chosen candidate to the network that ships."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from elmgen.data.missing import interpolated
-from elmgen.identify.budget import ITERATIONS, Budget, Work
+from elmgen.identify.budget import Budget, Work
 from elmgen.identify.candidates import Candidate, allowed_to_fail
+from elmgen.identify.ensemble import medoid
 from elmgen.identify.fit import fitted, with_states_scaled
 from elmgen.identify.growth import pruned
 from elmgen.identify.network import Network
 from elmgen.identify.options import Options
 from elmgen.identify.prediction import Runs
 from elmgen.identify.samples import cut, size_of
+from elmgen.identify.selection import merit
 from elmgen.identify.stability import stays_bounded
 from elmgen.identify.study import Study
 from elmgen.identify.validation import Validation
+from elmgen.identify.workers import Progress, spread
 
 PRUNED_ROWS = 20_000
-REFIT_SHARE = 0.25
+REFIT_SHARE, REFIT_STEPS = 0.25, 12
+LEADERS, CLOSE = 6, 1.5
 OBSERVED_RUN = 100
 
 
@@ -35,24 +41,47 @@ def as_validated(study: Study, choice: Candidate, options: Options) -> Finish:
     return Finish(network, network, "The model that ships is the one that was validated.")
 
 
-def finish(study: Study, choice: Candidate, options: Options) -> Finish:
-    """Refitted to all rows, if that is a small part of the budget."""
-    validated, hyperparameters = as_validated(study, choice, options), choice.hyperparameters
-    budget, rows = Budget(study, options.effort), size_of(study.whole)
-    work = Work(n_folds=1, rows=rows, iterations=ITERATIONS)
-    if budget.price(hyperparameters.structure, choice.network.n_hidden, work) > REFIT_SHARE * budget.total:
-        return validated
-    runs, validate = hyperparameters.runs(study, study.whole, 2 * rows), Validation(study, study.whole)
-    with allowed_to_fail():
-        start = min(choice.networks, key=lambda network: validate(network).value)
-        refit = fitted(runs, start, hyperparameters.units, work.iterations)
-        refit = _tidied(study, choice, hyperparameters.trimmed(study, study.whole, refit), options)
-        is_closer = hyperparameters.innovations or validate(refit).value < validate(choice.network).value
-        if is_closer and stays_bounded(study, refit):
-            return Finish(
-                refit, validated.shipped, "After it was scored, the model was refitted to all rows."
-            )
-    return validated
+def finish(study: Study, leaders: Sequence[Candidate], options: Options, progress: Progress) -> Finish:
+    """The winner, which is the first, refitted to all rows if that is a small part of the budget.
+
+    With so few rows that several folds were used, a close rival may take its place.
+    """
+    winner, budget = leaders[0], Budget(study, options.effort)
+    work = Work(n_folds=1, rows=size_of(study.whole), iterations=REFIT_STEPS)
+    if (
+        budget.price(winner.hyperparameters.structure, winner.network.n_hidden, work)
+        > REFIT_SHARE * budget.total
+    ):
+        return as_validated(study, winner, options)
+    rivals = [winner]
+    if len(winner.networks) > 1 and winner.network.n_hidden and study.n_inputs and not study.divergence:
+        rivals = [c for c in leaders if c.network.n_hidden and merit(c) < merit(winner) + np.log(CLOSE)]
+    found = spread([partial(_refitted, study, rival) for rival in rivals], "Refitting", progress)
+    refits = [(rival, refit) for rival, each in zip(rivals, list(found), strict=True) for refit in each]
+    if not refits:
+        return as_validated(study, winner, options)
+    place = (
+        medoid(study, [refit for _, refit in refits], np.random.default_rng(options.seed))
+        if refits[1:]
+        else 0
+    )
+    choice, refit = refits[place]
+    shipped, unseen = (_tidied(study, choice, network, options) for network in (refit, choice.network))
+    return Finish(shipped, unseen, "After it was scored, the model was refitted to all rows.")
+
+
+def _refitted(study: Study, candidate: Candidate) -> list[Network]:
+    """Each fold's network, unless it comes out unsound."""
+    chosen, validate, refits = candidate.hyperparameters, Validation(study, study.whole), []
+    runs = chosen.runs(study, study.whole, 2 * size_of(study.whole))
+    for network in candidate.networks:
+        with allowed_to_fail():
+            refit = chosen.trimmed(study, study.whole, fitted(runs, network, chosen.units, REFIT_STEPS))
+            if validate(refit).value < validate(network).value + np.log(CLOSE) and stays_bounded(
+                study, refit
+            ):
+                refits.append(refit)
+    return refits
 
 
 def with_estimates(study: Study, network: Network) -> Study:

@@ -15,7 +15,7 @@ DIRECT_MARGIN = 1.1
 TIE = (0.01, 0.1)
 """The least and the most of an error that a simpler model may add. Few blocks give a wild standard error."""
 CLEAR_WIN = 1.5
-"""What a larger model has to win by after one step or one sine, which cannot show that it has fitted noise."""
+"""What a larger model has to win by after one step or one sine, which cannot show that it fits noise."""
 HELD_OUT_SHARE = 0.632
 """Efron's: a fold's model has seen less than the one that ships, so its held-out error alone is too harsh."""
 DRIFT_MARGIN = 1.25

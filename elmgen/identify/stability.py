@@ -21,12 +21,12 @@ def stays_bounded(study: Study, network: Network) -> bool:
     levels: list[NDArray[Any]] = [np.zeros((length, len(low))), np.ones((length, len(low)))]
     for hold in (1, study.memory, 4 * study.memory):
         levels.append(np.repeat(rng.integers(2, size=(length // hold + 1, len(low))), hold, axis=0)[:length])
-    sizes = np.abs(_responses(study, network, low + np.array(levels) * (high - low))).max(axis=2)
+    sizes = np.abs(responses(study, network, low + np.array(levels) * (high - low))).max(axis=2)
     # A ramp doubles in twice the time and a parabola quadruples; only a blow-up does more.
     return bool((sizes.max(axis=1) < np.maximum(10.0, 6 * sizes[:, : length // 2].max(axis=1))).all())
 
 
-def _responses(study: Study, network: Network, inputs: Array) -> Array:
+def responses(study: Study, network: Network, inputs: Array) -> Array:
     """Free runs from the data's first state, without the drift. Both are indexed [run, row, signal]."""
     return -_made_up_runs(study, inputs).errors(network).reshape(*inputs.shape[:2], -1)
 

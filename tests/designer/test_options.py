@@ -95,7 +95,7 @@ def test_the_seed_alone_decides_the_design_here_on_all_cores_and_on_a_cluster():
         assert elmgen.design(**DATA, **LEAST).hash == alone
 
 
-@pytest.mark.parametrize("stage", ["Linear", "Growing", "Polishing", "Tuning"])
+@pytest.mark.parametrize("stage", ["Linear", "Growing", "Refitting", "Tuning"])
 def test_ctrl_c_keeps_the_best_so_far(stage):
     pressed = []
 
