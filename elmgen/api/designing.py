@@ -119,6 +119,8 @@ def search(
                     "an output piles up at a rail, or has bounds, and fixed point takes no such sensor. "
                     "Use float32, or --saturation NAME=none to take its readings as exact."
                 )
+            if design.hidden_states:  # only the Kalman filter finds them well, and it has no fixed point
+                return budget.obstacle(design)
             first, *others = (design.replace(number=number) for number in numbers)
             smaller = (design.replace(learner=form) for form in design.learner.stand_ins(design)[:-1])
             if others and not all(map(budget.obstacle, smaller)):
@@ -127,7 +129,8 @@ def search(
             return found if found and all(map(budget.obstacle, others)) else None
 
         number = "float32" if options.number == "fixed" else options.number
-        return find_design(dataset, replace(options, number=number, obstacle=obstacle), progress)
+        searched = replace(options, number=number, obstacle=obstacle, hidden_states=numbers != ("fixed",))
+        return find_design(dataset, searched, progress)
 
     if options.number == "fixed":
         return in_fixed_point(best_that_fits("fixed"), "as asked").outcome

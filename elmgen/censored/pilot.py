@@ -31,9 +31,7 @@ def pilot(options: Options, progress: Progress, dataset: Dataset, exam: Dataset)
         options,
         effort=EFFORT,
         number="float32",
-        learner=Filtered.name(),
-        A=None,
-        gain=None,
+        hidden_states=False,
         features=None,
         hidden=None,
         refine=True,
@@ -59,9 +57,7 @@ def pilot(options: Options, progress: Progress, dataset: Dataset, exam: Dataset)
         for rail in rails:
             output = frame.outputs[rail.output]
             stops[rail.output, int(rail.side == "high")] = (rail.level - output.center) / output.half_range
-        stopping = replace(
-            examined, samples=replace(examined.samples, stops=stops), divergence=space.study.divergence
-        )
+        stopping = replace(space.study, samples=replace(examined.samples, stops=stops))
         return float(np.exp(Validation(stopping, stopping.whole)(network).value))
 
     return PilotFit(design.replace(learner=observer), error)

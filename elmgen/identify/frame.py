@@ -57,7 +57,7 @@ class Frame(NamedTuple):
         n_inputs, ones = len(self.inputs), np.ones(len(self.outputs))
         excitation = Excitation(16, 1e-3, np.ones((len(ones), n_inputs)) if n_inputs else None)
         condition = Condition(
-            8.0, (0,) * n_inputs, np.full(n_inputs, 10.0), np.zeros((design.output_depth, len(ones)))
+            8.0, (0,) * n_inputs, np.full(n_inputs, 10.0), np.zeros((design.output_depth, design.n_states))
         )
         return design.replace(
             guards=Guards(ones, 100, ones, np.full(n_inputs, 0.01), excitation),

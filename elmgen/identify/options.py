@@ -57,6 +57,8 @@ class Options:
     """The observer's matrix in 1/s, its diagonal, or one value for all of the diagonal."""
     gain: float | None = None
     forgetting: float | None = None
+    hidden_states: bool = True
+    """False keeps to lagged outputs, as for a design that will go into fixed point."""
     obstacle: Callable[[Design], str | None] | None = None
     """Says why a design cannot be used, such as a board's memory, or None if it can."""
 

@@ -52,6 +52,7 @@ class Search:
         self._fit_linear_models()
         self._jobs.spent = 0.0  # the baseline is owed whatever it costs
         if self.candidates and self._pinned != 0:
+            self._pad_linear_model()
             first, *later = self._rounds()
             self._halve(self._explore(first), later)
         self._polish()
@@ -71,6 +72,15 @@ class Search:
             variants = space.neighbours(best_of(self.candidates).hyperparameters, ["delays", "innovations"])
             self._jobs.run(LINEAR, map(Line, variants))
             self._extend(best_of(self.candidates))
+
+    def _pad_linear_model(self) -> None:
+        """With a pinned number of units that are silent, it is still a candidate."""
+        if self._pinned:
+            best = best_of(self.candidates)
+            self._jobs.run(
+                LINEAR._replace(sizes=(self._pinned,), iterations=0),
+                [Line(best.hyperparameters, best.networks)],
+            )
 
     def _explore(self, round_: Round) -> list[Lineage]:
         space, breadth = self._space.with_orders(self._plausible_orders()), self._jobs.budget.breadth

@@ -133,7 +133,7 @@ def _orders(study: Study, options: Options, outputs_are_states: bool, integrates
         dict.fromkeys(Order(options.output_lags or y, options.input_lags or u) for y, u, _ in table)
     )
     # Only the Kalman filter can tell a hidden state from the readings.
-    filters = Kalman in options.learners(study.n_outputs) and options.number != "fixed" and options.refine
+    filters = Kalman in options.learners(study.n_outputs) and options.hidden_states and options.refine
     if not filters or outputs_are_states or integrates or options.output_lags or options.input_lags:
         return lagged
     return lagged + [Order(1, 1, n - study.n_outputs) for n in STATE_SPACE if n > study.n_outputs]

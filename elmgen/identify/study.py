@@ -58,6 +58,12 @@ class Study:
         return spans_of(np.setdiff1d(rows_of(self.whole), rows_of(self.folds[fold]), assume_unique=True))
 
     @property
+    def records(self) -> Spans:
+        """Every row of each that has a history, whether it is used or not."""
+        firsts, padding = np.array(self.samples.firsts), self.max_lag + WARM_UP + LEAD_IN
+        return np.column_stack([firsts, np.diff(firsts, append=len(self.samples.u) + padding) - padding])
+
+    @property
     def is_simulated(self) -> bool:
         return self.samples.y is not self.samples.target
 
@@ -113,8 +119,7 @@ class Study:
 
         A network would spend a unit on that fiction. A short record gives up only a share of its rows.
         """
-        firsts, padding = np.array(self.samples.firsts), self.max_lag + WARM_UP
-        lengths = np.diff(firsts, append=len(self.samples.u) + padding) - padding
+        firsts, lengths = self.records.T
         skipped = np.minimum(lag + self.samples.warm_up, SPARE_ROWS * lengths).astype(int)
         unknown = rows_of(np.column_stack([firsts, skipped]))
 

@@ -12,6 +12,8 @@ from elmgen.identify.samples import Spans, cut, thinned
 from elmgen.identify.study import Study
 
 ROWS, MOST_FORECASTS = 20_000, 50
+OBSERVED = 0.05
+"""The share of a simulated sensor's noise that an observer leaves. Smaller errors would never show."""
 SHORT_SHARE, SHORTEST = 16, 16
 """A long forecast of a slow plant is one draw of luck, so many short ones count as much."""
 
@@ -45,11 +47,11 @@ class Validation:
             thinned(cut(spans, horizon), min(ROWS, MOST_FORECASTS * horizon)) for horizon in horizons
         ]
         self._runs = [Runs(study.samples, runs) for runs in forecasts]
-        self._n_blocks = n_blocks
+        self._n_blocks, self._floor = n_blocks, (OBSERVED * study.noise * study.is_simulated) ** 2
 
     def __call__(self, network: Network) -> Loss:
         squares = []
         for errors in (runs.errors(network) for runs in self._runs):
             edges = np.linspace(0, len(errors), self._n_blocks, endpoint=False).astype(int)
-            squares.append(np.add.reduceat(errors**2, edges) * self._n_blocks / len(errors))
+            squares.append(np.add.reduceat(errors**2, edges) * self._n_blocks / len(errors) + self._floor)
         return Loss(np.swapaxes(squares, 0, 1)[None])

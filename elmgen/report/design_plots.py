@@ -127,7 +127,7 @@ class HeldOut:
 
 def coverage(outcome: PlantOutcome) -> Figure:
     """Each signal's histogram, and then the first output against the first input or the second output."""
-    design, samples, rows = outcome.design, outcome.study.samples, rows_of(outcome.study.whole)
+    design, samples, rows = outcome.design, outcome.study.samples, rows_of(outcome.study.records)
     signals = design.outputs[:SHOWN] + design.inputs[:SHOWN]
     scaled = np.hstack([samples.readings[rows], samples.u[rows, :-1]])
     everything = zip(design.outputs + design.inputs, scaled.T, strict=True)
