@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from elmgen.identify.fit import keeps_coordinates
 from elmgen.identify.samples import size_of
 from elmgen.identify.structures import Structure
 from elmgen.identify.study import Study
@@ -65,4 +66,5 @@ class Budget:
     def _columns(self, structure: Structure, n_hidden: int) -> int:
         """The free parameters."""
         n_terms, n_states = len(structure.terms(self.study)) + 1, len(structure.states(self.study))
-        return (n_terms - structure.order.hidden_states) * n_states + n_hidden * (n_terms + n_states)
+        fixed = structure.order.hidden_states * keeps_coordinates(structure.order.hidden_states, n_hidden)
+        return (n_terms - fixed) * n_states + n_hidden * (n_terms + n_states)

@@ -20,6 +20,7 @@ PATIENCE, WORTHWHILE = 3, 3e-3
 """A fit ends when so many steps have lowered its cost by less than this."""
 FILTERED_ROWS, FILTERED_RUN = 750, 250
 HIDDEN_REACH = 0.8
+MOST_FREE_STATES = 8
 STATE_NOISES = (1e-5, 1e-3, 1e-1, 10.0)
 FINEST_ERROR = 1e-7
 """A float32 cannot show less."""
@@ -110,10 +111,18 @@ class GaussNewton:
         return self._objective.at(self._point.network.with_parameters(parameters))
 
 
+def keeps_coordinates(n_hidden_states: int, n_hidden: int) -> bool:
+    """Whether the hidden states' linear weights stay as they are. They only choose coordinates, and are many.
+
+    But units may need modes that the linear fit missed, and a fit finds those far sooner with them free.
+    """
+    return not n_hidden or n_hidden_states > MOST_FREE_STATES
+
+
 def free_parameters(runs: Runs, network: Network, units: Units) -> Mask:
-    """The linear weights of the hidden states stay, since they only choose the coordinates of those."""
     weights, hidden = np.ones(network.weights.shape, bool), network.states[runs.samples.n_outputs :]
-    weights[network.n_hidden : -1][[term.signal in hidden for term in network.terms]] = False
+    if keeps_coordinates(len(hidden), network.n_hidden):
+        weights[network.n_hidden : -1][[term.signal in hidden for term in network.terms]] = False
     seen = units.sight(network) & units.trainable
     unit = np.append(seen, seen if network.gaussian else units.trainable)
     return np.concatenate([weights.ravel(), np.tile(unit, network.n_hidden)])
