@@ -26,6 +26,7 @@ from elmgen.identify.workers import Progress, spread
 PRUNED_ROWS = 20_000
 REFIT_SHARE, REFIT_STEPS = 0.25, 12
 LEADERS, CLOSE = 6, 1.5
+"""How many rivals are refitted at most, and by how much each may err more than the winner."""
 OBSERVED_RUN = 100
 
 
@@ -48,10 +49,8 @@ def finish(study: Study, leaders: Sequence[Candidate], options: Options, progres
     """
     winner, budget = leaders[0], Budget(study, options.effort)
     work = Work(n_folds=1, rows=size_of(study.whole), iterations=REFIT_STEPS)
-    if (
-        budget.price(winner.hyperparameters.structure, winner.network.n_hidden, work)
-        > REFIT_SHARE * budget.total
-    ):
+    price = budget.price(winner.hyperparameters.structure, winner.network.n_hidden, work)
+    if price > REFIT_SHARE * budget.total:
         return as_validated(study, winner, options)
     rivals = [winner]
     if len(winner.networks) > 1 and winner.network.n_hidden and study.n_inputs and not study.divergence:
@@ -60,12 +59,8 @@ def finish(study: Study, leaders: Sequence[Candidate], options: Options, progres
     refits = [(rival, refit) for rival, each in zip(rivals, list(found), strict=True) for refit in each]
     if not refits:
         return as_validated(study, winner, options)
-    place = (
-        medoid(study, [refit for _, refit in refits], np.random.default_rng(options.seed))
-        if refits[1:]
-        else 0
-    )
-    choice, refit = refits[place]
+    rng = np.random.default_rng(options.seed)
+    choice, refit = refits[medoid(study, [refit for _, refit in refits], rng) if len(refits) > 1 else 0]
     shipped, unseen = (_tidied(study, choice, network, options) for network in (refit, choice.network))
     return Finish(shipped, unseen, "After it was scored, the model was refitted to all rows.")
 
@@ -77,9 +72,8 @@ def _refitted(study: Study, candidate: Candidate) -> list[Network]:
     for network in candidate.networks:
         with allowed_to_fail():
             refit = chosen.trimmed(study, study.whole, fitted(runs, network, chosen.units, REFIT_STEPS))
-            if validate(refit).value < validate(network).value + np.log(CLOSE) and stays_bounded(
-                study, refit
-            ):
+            is_close = validate(refit).value < validate(network).value + np.log(CLOSE)
+            if is_close and stays_bounded(study, refit):
                 refits.append(refit)
     return refits
 
@@ -95,9 +89,8 @@ def with_estimates(study: Study, network: Network) -> Study:
         y, predicted = samples.y.copy(), states[runs.rows, :n_outputs]
         y[runs.rows] = predicted + interpolated(samples.readings[runs.rows] - predicted)
         samples = replace(samples, y=y, target=samples.target if study.is_simulated else y)
-    return replace(
-        study, samples=replace(samples, states=states[:, n_outputs:] if states.shape[1] > n_outputs else None)
-    )
+    hidden = states[:, n_outputs:]
+    return replace(study, samples=replace(samples, states=hidden if hidden.size else None))
 
 
 def _observed(study: Study) -> Runs:

@@ -18,10 +18,11 @@ DAMPING = (1e-13, 1e-6, 1e6)
 """The least, the first and the most."""
 PATIENCE, WORTHWHILE = 3, 3e-3
 """A fit ends when so many steps have lowered its cost by less than this."""
+STATE_NOISES = (1e-5, 1e-3, 1e-1, 10.0)
 FILTERED_ROWS, FILTERED_RUN = 750, 250
+"""On which one of those is chosen."""
 HIDDEN_REACH = 0.8
 MOST_FREE_STATES = 8
-STATE_NOISES = (1e-5, 1e-3, 1e-1, 10.0)
 FINEST_ERROR = 1e-7
 """A float32 cannot show less."""
 
@@ -76,12 +77,8 @@ class GaussNewton:
     """The cost's quadratic model around a point, by the free parameters."""
 
     def __init__(self, objective: Objective, point: Point, free: Mask) -> None:
-        self._objective, self._point, self._free, (network, residuals, energy, _) = (
-            objective,
-            point,
-            free,
-            point,
-        )
+        self._objective, self._point, self._free = objective, point, free
+        network, residuals, energy, _ = point
         self._jacobian = jacobian = objective.runs.jacobian(network, objective.scale, free)
         self._parameters, precisions = network.parameters, objective.prior.precisions(network)[free]
         self.curvature = jacobian.T @ jacobian / energy + np.diag(precisions)
@@ -100,9 +97,8 @@ class GaussNewton:
 
     def _scales(self) -> Array:
         """The model is nearly linear in the output weights, so they need little holding back."""
-        outer, inner = np.split(
-            np.diag(self.curvature), [self._free[: self._point.network.weights.size].sum()]
-        )
+        n_weights = self._free[: self._point.network.weights.size].sum()
+        outer, inner = np.split(np.diag(self.curvature), [n_weights])
         return np.concatenate([1e-4 * outer, np.full_like(inner, inner.sum() / max(len(inner), 1))])
 
     def _moved(self, move: Array) -> Point:
@@ -138,11 +134,12 @@ def with_likeliest_noise(runs: Runs, network: Network) -> Network:
 def with_states_scaled(runs: Runs, network: Network) -> Network:
     """So that its hidden states stay within their limits on these runs."""
     states = runs.states(network)
-    for state in range(runs.samples.n_outputs, len(network.states) if np.isfinite(states).all() else 0):
+    if not np.isfinite(states).all():
+        return network
+    for state in range(runs.samples.n_outputs, len(network.states)):
         low, high = states[:, state].min(), states[:, state].max()
-        network = network.with_state_scaled(
-            state, (low + high) / 2, max(high - low, FINEST_ERROR) / 2 / HIDDEN_REACH
-        )
+        spread = max(high - low, FINEST_ERROR) / 2 / HIDDEN_REACH
+        network = network.with_state_scaled(state, (low + high) / 2, spread)
     return network
 
 

@@ -16,6 +16,8 @@ POOL = 32
 SAMPLED_ROWS = 1500
 SLOPES = (0.3, 3.0)
 CAUCHY_SLOPES = (0.3, 100.0)
+PRICE = 0.3
+"""The share of its prior's penalty that a unit pays as drawn. The fit will soften it."""
 NEGLIGIBLE = 0.005
 """A share of the squared errors."""
 
@@ -111,9 +113,6 @@ def _most_useful(objective: Objective, pool: Array, count: int) -> list[int]:
     free = free_parameters(objective.runs, widened, units)
     free[-pool.size :] = False
     model = GaussNewton(objective, objective.start._replace(network=widened), free)
-    groups = np.arange(widened.weights.size).reshape(widened.weights.shape)[
-        network.n_hidden : widened.n_hidden
-    ]
-    return forward_selection(
-        model.curvature, model.descent[:, None], groups, 0.3 * objective.prior.unit_penalties(pool), count
-    )
+    places = np.arange(widened.weights.size).reshape(widened.weights.shape)
+    groups, prices = places[network.n_hidden : widened.n_hidden], PRICE * objective.prior.unit_penalties(pool)
+    return forward_selection(model.curvature, model.descent[:, None], groups, prices, count)

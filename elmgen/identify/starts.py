@@ -24,17 +24,15 @@ def linear_starts(study: Study, structure: Structure, spans: Spans) -> Iterator[
     samples, terms, states = study.samples, structure.terms(study), structure.states(study)
     if not structure.order.hidden_states:
         columns = equations(samples, terms, spans)
-        yield from (
-            Network.linear(terms, states, solved(prefiltered(columns, pole), len(states))) for pole in POLES
-        )
+        for pole in POLES:
+            yield Network.linear(terms, states, solved(prefiltered(columns, pole), len(states)))
         return
     for factor in SUBSPACE_HORIZONS:
         horizon = min(int(factor * len(states) / study.n_outputs) + 2, LONGEST_HORIZON)
         if (matrix := transition(study, structure, spans, horizon)) is not None:
+            matrix = matrix if study.divergence else stabilised(matrix)
             weights = np.zeros((len(terms) + 1, len(states)))
-            weights[: len(states)] = (matrix if study.divergence else stabilised(matrix)).T - np.eye(
-                len(states)
-            )
+            weights[: len(states)] = matrix.T - np.eye(len(states))
             yield Network.linear(terms, states, weights)
 
 
@@ -46,9 +44,8 @@ def equations(samples: Samples, terms: Terms, spans: Spans) -> Array:
 
 def prefiltered(equations: Array, pole: float) -> Array:
     """Less the rows in which the filter settles."""
-    return low_passed(low_passed(equations, pole), pole)[
-        min(round(3 * pole / (1 - pole)), len(equations) // 4) :
-    ]
+    settling = min(round(3 * pole / (1 - pole)), len(equations) // 4)
+    return low_passed(low_passed(equations, pole), pole)[settling:]
 
 
 def solved(equations: Array, n_right: int) -> Array:

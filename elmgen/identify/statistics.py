@@ -27,16 +27,6 @@ def memories(values: Array) -> list[int]:
     return [max(1, int(lag)) for lag in faded.argmax(axis=0)]
 
 
-def repeats_itself(values: Array) -> bool:
-    """Whether every signal, once it has lost its correlation, comes back to nearly all of it."""
-    n = len(values)
-    correlations = (autocorrelation(values - values.mean(axis=0)) * n / np.arange(n, 0, -1)[:, None])[
-        : n // 2 + 1
-    ]
-    has_faded = np.maximum.accumulate(correlations < 0.5, axis=0)
-    return bool(((correlations > 0.97) & has_faded).all(axis=1).any())
-
-
 def redundancy(errors: Array) -> float:
     """How many of these errors it takes to say as much as one independent error (Bartlett's sum)."""
     correlations = autocorrelation(errors)[1 : len(errors) // 4]

@@ -17,7 +17,7 @@
 #define CACHE_LINE 64
 #define HIDDEN_VARIANCE 1e3 /* at the start, over that of a reading */
 #define BOUND 1e7
-#define FADED 100         /* a Gaussian's smaller values would only breed slow subnormal numbers... */
+#define FADED 100        /* a Gaussian's smaller values would only breed slow subnormal numbers... */
 #define FORGOTTEN 1e-100 /* ...and so would a decayed sensitivity, so adding this rounds it away */
 
 typedef double lanes_t __attribute__((vector_size(LANES * sizeof(double)), aligned(sizeof(double)), may_alias));
