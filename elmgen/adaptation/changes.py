@@ -7,7 +7,7 @@ import numpy as np
 
 from elmgen.arrays import Array
 from elmgen.identify.samples import Samples, rows_of
-from elmgen.identify.study import Study
+from elmgen.identify.split import Split
 from elmgen.model.design import Design
 from elmgen.model.trajectory import Trajectory
 
@@ -20,21 +20,21 @@ class Change(NamedTuple):
     drag: float = 0.0
     """More input the faster the motion is, as friction or a leak asks for. In standard deviations."""
 
-    def applied(self, study: Study, design: Design) -> Samples:
-        samples, (input_zero, output_zero) = study.samples, study.zeros
+    def applied(self, split: Split, design: Design) -> Samples:
+        samples, (input_zero, output_zero) = split.samples, split.zeros
         u = samples.u.copy()
         u[:, :-1] = input_zero + self.input_gain * (u[:, :-1] - input_zero) + self.input_offset
         if self.drag:
-            u[:, :-1] += self.drag * _opposed(study, design)
+            u[:, :-1] += self.drag * _opposed(split, design)
         y, target = (output_zero + self.output_gain * (s - output_zero) for s in (samples.y, samples.target))
         margins = None if samples.margins is None else self.output_gain * samples.margins
         return replace(samples, u=u, y=y, target=target, margins=margins)
 
 
-def _opposed(study: Study, design: Design) -> Array:
+def _opposed(split: Split, design: Design) -> Array:
     """For each input, the motion that goes with it most, brought to that input's spread and sign."""
     assert design.condition
-    samples, rows = study.samples, rows_of(study.whole)
+    samples, rows = split.samples, rows_of(split.whole)
     speeds = np.zeros_like(samples.target)
     speeds[rows] = Trajectory.smoothed(samples.changes(rows), design.condition.time_constant / 8)
     motion = np.where(design.integrating, speeds, samples.target)[:, list(design.condition.partners)]

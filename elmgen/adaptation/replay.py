@@ -7,7 +7,7 @@ import numpy as np
 
 from elmgen.arrays import Array
 from elmgen.identify.samples import Samples, Spans, rows_of
-from elmgen.identify.study import Study
+from elmgen.identify.split import Split
 from elmgen.model.design import Design
 from elmgen.model.scaling import Scaling
 from elmgen.model.sensors import within_rails
@@ -29,11 +29,11 @@ class Stretch(NamedTuple):
 class Replay:
     """Errors are scaled, with a row a sample. A clipped reading counts as a bound."""
 
-    def __init__(self, study: Study, spans: Spans, design: Design, samples: Samples | None = None) -> None:
+    def __init__(self, split: Split, spans: Spans, design: Design, samples: Samples | None = None) -> None:
         """`samples` may be those of a plant that has changed."""
         inputs, self._outputs = Scaling(design.inputs), Scaling(design.outputs)
-        samples = samples or study.samples
-        longest_lead, readings = min(study.max_lag, design.warm_up + WARM_UP), samples.readings
+        samples = samples or split.samples
+        longest_lead, readings = min(split.max_lag, design.warm_up + WARM_UP), samples.readings
         self._weighting = samples.weighting and samples.weighting.at(rows_of(spans))
         self._noise, self._readings = (
             values[rows_of(spans)] for values in (readings - samples.target, readings)
@@ -41,7 +41,7 @@ class Replay:
         self._measured = np.where([output.measured for output in design.outputs], 1.0, np.nan)
         self.rows, self.stretches = len(self._noise), []
         for start, length in spans.tolist():
-            lead = _unpadded(study.samples, start, longest_lead)
+            lead = _unpadded(split.samples, start, longest_lead)
             rows = np.arange(start - lead, start + length)
             u = inputs.unscale(samples.u[rows - design.input_lag, :-1])
             y, target = self._outputs.unscale(readings[rows]), self._outputs.unscale(samples.target[rows])

@@ -9,7 +9,7 @@ from elmgen.errors import InputError
 from elmgen.identify.finish import Finish
 from elmgen.identify.frame import Frame
 from elmgen.identify.options import Options
-from elmgen.identify.study import Study
+from elmgen.identify.split import Split
 from elmgen.identify.workers import Progress, spread
 from elmgen.model.design import Design
 from elmgen.model.learners import LEARNERS
@@ -29,9 +29,9 @@ class Selection(NamedTuple):
 
 
 def choose_learner(
-    study: Study, frame: Frame, finishes: list[Finish], progress: Progress, quick: bool
+    split: Split, frame: Frame, finishes: list[Finish], progress: Progress, quick: bool
 ) -> Selection:
-    subjects = [subjects_of(study, frame, finish) for finish in finishes]
+    subjects = [subjects_of(split, frame, finish) for finish in finishes]
     try:
         forms = _tuned(
             [shipped for shipped, _ in subjects], 0 if quick else 1 + (frame.options.effort >= 1), progress

@@ -9,8 +9,8 @@ import numpy as np
 
 from elmgen.arrays import Array
 from elmgen.identify.samples import rows_of
+from elmgen.identify.split import Split
 from elmgen.identify.statistics import noise_level, rms
-from elmgen.identify.study import Study
 from elmgen.model.checks import MAX_COUNT
 from elmgen.model.condition import as_parameters, split
 from elmgen.model.design import Design
@@ -43,15 +43,15 @@ MARGIN = 1.5
 READINGS_OF_THE_CONDITION = 100
 
 
-def first_guards(study: Study, trajectory: Trajectory) -> Guards:
+def first_guards(split: Split, trajectory: Trajectory) -> Guards:
     """With what the data alone tell. They take nothing for a spike or for a stuck sensor yet."""
-    design, rows, never = trajectory.design, rows_of(study.whole), np.full(study.n_outputs, UNREACHED)
-    readings = within_rails(design, Scaling(design.outputs).unscale(study.samples.readings[rows]))
+    design, rows, never = trajectory.design, rows_of(split.whole), np.full(split.n_outputs, UNREACHED)
+    readings = within_rails(design, Scaling(design.outputs).unscale(split.samples.readings[rows]))
     return Guards(
         spike=never,
         stuck_after=min(2 * _longest_repeat(readings) + 2, MAX_COUNT),
         stuck_error=never,
-        input_step=rounded(np.clip(6 * noise_level(study.samples.u[rows, :-1]), *INPUT_STEPS)),
+        input_step=rounded(np.clip(6 * noise_level(split.samples.u[rows, :-1]), *INPUT_STEPS)),
         excitation=trajectory.excitation,
     )
 

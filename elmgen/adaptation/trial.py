@@ -10,8 +10,8 @@ from elmgen.adaptation.thresholds import first_guards, with_hair_trigger
 from elmgen.arrays import Array
 from elmgen.censored.sensing import noise_behind, with_noise
 from elmgen.identify.samples import Spans, rows_of, size_of
+from elmgen.identify.split import Split
 from elmgen.identify.statistics import geometric_mean, rms
-from elmgen.identify.study import Study
 from elmgen.model.design import SETTLING, Design
 from elmgen.model.history import History
 from elmgen.model.learners import Learner
@@ -38,10 +38,10 @@ MOST_BANDS = 200
 class Trial(Training):
     """One network, and the rows on which its learners are tried."""
 
-    def __init__(self, study: Study, spans: Spans, trained: Design, pinned: Pinned, optimism: float) -> None:
+    def __init__(self, split: Split, spans: Spans, trained: Design, pinned: Pinned, optimism: float) -> None:
         """`optimism` is by how much the model's errors on new data exceed those on these."""
         self.optimism = optimism
-        samples, rows = study.samples, rows_of(spans)
+        samples, rows = split.samples, rows_of(spans)
         states = samples.target if samples.states is None else np.hstack([samples.target, samples.states])
         past = History(
             np.moveaxis(
@@ -49,18 +49,18 @@ class Trial(Training):
             ),
             np.moveaxis(states[rows - 1 - np.arange(trained.output_depth)[:, None]], 1, 2),
         )
-        super().__init__(trained, past, np.maximum(study.noise, LEAST_NOISE), size_of(study.whole), pinned)
-        self.design = design = self.design.replace(guards=first_guards(study, self))
+        super().__init__(trained, past, np.maximum(split.noise, LEAST_NOISE), size_of(split.whole), pinned)
+        self.design = design = self.design.replace(guards=first_guards(split, self))
         self.everything, self.same_end = (
-            Replay(study, s, design) for s in (spans, last_rows(study.held_out, MOST_ROWS // 3))
+            Replay(split, s, design) for s in (spans, last_rows(split.held_out, MOST_ROWS // 3))
         )
         wanted = max(WORK / design.weights.size**2, FEWEST_ROWS, FEWEST_TIME_CONSTANTS * self.time_constant)
         spans = last_rows(spans, int(wanted * (COLD_SAVING if pinned.cold else 1)))
-        self.same = Replay(study, spans, design)
-        changes = (GAIN, LOAD, DRAG) if study.n_inputs else (GAIN,)
-        self.changed = [Replay(study, spans, design, change.applied(study, design)) for change in changes]
-        self.horizon = min(study.horizon, max(8, round(SETTLING * self.time_constant) + design.input_depth))
-        self._long_horizon = MOST_ROWS if study.n_inputs and not study.divergence else study.horizon
+        self.same = Replay(split, spans, design)
+        changes = (GAIN, LOAD, DRAG) if split.n_inputs else (GAIN,)
+        self.changed = [Replay(split, spans, design, change.applied(split, design)) for change in changes]
+        self.horizon = min(split.horizon, max(8, round(SETTLING * self.time_constant) + design.input_depth))
+        self._long_horizon = MOST_ROWS if split.n_inputs and not split.divergence else split.horizon
         self._known: dict[Hashable, Array] = {}
 
     def designed(self, learner: Learner) -> Design:

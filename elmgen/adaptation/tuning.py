@@ -15,7 +15,7 @@ from elmgen.identify.frame import Frame
 from elmgen.identify.network import Network
 from elmgen.identify.prediction import Runs
 from elmgen.identify.samples import Spans, cut, thinned
-from elmgen.identify.study import Study
+from elmgen.identify.split import Split
 from elmgen.model.design import Design
 from elmgen.model.learners import Learner
 from elmgen.model.learners.base import Ladder, Setting
@@ -37,7 +37,7 @@ class Tuned(NamedTuple):
 class Subject(NamedTuple):
     """A network to tune learners for."""
 
-    study: Study
+    split: Split
     frame: Frame
     network: Network
     spans: Spans
@@ -46,18 +46,18 @@ class Subject(NamedTuple):
     """By how much its errors on new data exceed those on these."""
 
 
-def subjects_of(study: Study, frame: Frame, finish: Finish) -> tuple[Subject, Subject]:
+def subjects_of(split: Split, frame: Frame, finish: Finish) -> tuple[Subject, Subject]:
     """The network that ships, and the one that has not seen the held-out rows. They may be one."""
-    horizon = min(study.horizon, max(8, 4 * study.memory))
+    horizon = min(split.horizon, max(8, 4 * split.memory))
 
     def error(network: Network, spans: Spans) -> float:
-        runs = Runs(study.samples, thinned(cut(spans, horizon), MOST_ROWS))
-        return size(runs.errors(network) + (study.samples.y - study.samples.target)[runs.rows])
+        runs = Runs(split.samples, thinned(cut(spans, horizon), MOST_ROWS))
+        return size(runs.errors(network) + (split.samples.y - split.samples.target)[runs.rows])
 
-    optimism = error(finish.training_only, study.held_out) / error(finish.shipped, study.whole)
-    spans = study.fitted if frame.options.cold else study.whole
+    optimism = error(finish.training_only, split.held_out) / error(finish.shipped, split.whole)
+    spans = split.fitted if frame.options.cold else split.whole
     shipped = Subject(
-        with_estimates(study, finish.shipped),
+        with_estimates(split, finish.shipped),
         frame.portable(),
         finish.shipped,
         spans,
@@ -65,18 +65,18 @@ def subjects_of(study: Study, frame: Frame, finish: Finish) -> tuple[Subject, Su
     )
     is_one = finish.training_only is finish.shipped
     return shipped, shipped if is_one else shipped._replace(
-        study=with_estimates(study, finish.training_only), network=finish.training_only, spans=study.fitted
+        split=with_estimates(split, finish.training_only), network=finish.training_only, spans=split.fitted
     )
 
 
 def trial_of(subject: Subject, learner: type[Learner]) -> Trial:
-    study, frame, network, spans, optimism = subject
+    split, frame, network, spans, optimism = subject
     options = frame.options
-    rows = int(min(MOST_SLOPES / (network.layer.size + 1), MOST_ROWS / study.n_outputs))
-    pinned = options.pinned(study.n_outputs)
+    rows = int(min(MOST_SLOPES / (network.layer.size + 1), MOST_ROWS / split.n_outputs))
+    pinned = options.pinned(split.n_outputs)
     if not learner.takes(pinned):  # it is only there to compare with
         pinned = pinned._replace(A=None, gain=None, forgetting=None)
-    return Trial(study, last_rows(spans, rows), frame.frozen(network), pinned, optimism)
+    return Trial(split, last_rows(spans, rows), frame.frozen(network), pinned, optimism)
 
 
 def tune(subject: Subject, learner: type[Learner], sweeps: int) -> list[Tuned]:

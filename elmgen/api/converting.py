@@ -60,9 +60,9 @@ def held_out_error(outcome: Outcome) -> float:
 
 def _score(outcome: PlantOutcome, design: Design) -> Score:
     """As the designer scores a learner: frozen after adapting through the fitted rows, then tracking on."""
-    study, model = outcome.study, Identifier(design)
-    Replay(study, study.fitted, design).one_step(model, learning=True)
-    replay, half_range = Replay(study, study.held_out, design), Scaling(design.outputs).half_range
-    runs = replay.one_step(model, False), replay.free_run(model, study.horizon), replay.one_step(model, True)
+    split, model = outcome.split, Identifier(design)
+    Replay(split, split.fitted, design).one_step(model, learning=True)
+    replay, half_range = Replay(split, split.held_out, design), Scaling(design.outputs).half_range
+    runs = replay.one_step(model, False), replay.free_run(model, split.horizon), replay.one_step(model, True)
     errors: list[Errors] = [tuple(float(f"{size:.4g}") for size in rms(run) * half_range) for run in runs]
     return Score(design.learner_name, *errors)

@@ -13,9 +13,9 @@ from elmgen.identify.finish import Finish
 from elmgen.identify.network import Network
 from elmgen.identify.prediction import Runs
 from elmgen.identify.samples import Spans, cut, thinned
+from elmgen.identify.split import Split
 from elmgen.identify.stability import stays_bounded
 from elmgen.identify.statistics import rms
-from elmgen.identify.study import Study
 from elmgen.model.fuzzy_em import fuzzy_em
 
 ROWS = 12_000
@@ -25,55 +25,55 @@ ROUNDS = 30
 MOST_WEIGHTS = 160
 
 
-def likeliest(study: Study, finish: Finish) -> Finish:
+def likeliest(split: Split, finish: Finish) -> Finish:
     """With weights that fuzzy EM has moved, if the held-out readings are then likelier."""
-    if study.samples.margins is None or finish.training_only.weights.size > MOST_WEIGHTS:
+    if split.samples.margins is None or finish.training_only.weights.size > MOST_WEIGHTS:
         return finish
-    training_only = _moved(study, study.fitted, finish.training_only)
-    if _log_likelihood(study, training_only) <= _log_likelihood(study, finish.training_only):
+    training_only = _moved(split, split.fitted, finish.training_only)
+    if _log_likelihood(split, training_only) <= _log_likelihood(split, finish.training_only):
         return finish
     is_one = finish.shipped is finish.training_only
-    shipped = training_only if is_one else _moved(study, study.whole, finish.shipped)
-    return Finish(shipped, training_only, finish.how) if stays_bounded(study, shipped) else finish
+    shipped = training_only if is_one else _moved(split, split.whole, finish.shipped)
+    return Finish(shipped, training_only, finish.how) if stays_bounded(split, shipped) else finish
 
 
-def _moved(study: Study, spans: Spans, network: Network) -> Network:
+def _moved(split: Split, spans: Spans, network: Network) -> Network:
     """For small moves a free run is linear in the weights, and its Jacobian holds the features."""
-    runs = _runs(study, spans)
+    runs = _runs(split, spans)
     if not np.isfinite(gaps := runs.errors(network)).all():
         return network
-    parameters, sizes = network.parameters, Runs(study.samples, runs.spans).rms(network) + 1e-9
+    parameters, sizes = network.parameters, Runs(split.samples, runs.spans).rms(network) + 1e-9
     jacobian = runs.jacobian(network, 1 / sizes, np.arange(len(parameters)) < network.weights.size)
-    is_read = _is_read(study, runs)
+    is_read = _is_read(split, runs)
     features = jacobian[is_read.ravel()]
     scales = rms(features) + 1e-30
-    readings = (_trapezoids(study, runs, gaps) / sizes[:, None])[is_read]
+    readings = (_trapezoids(split, runs, gaps) / sizes[:, None])[is_read]
     fit = fuzzy_em(features / scales, readings, restricted=True, weight_spread=PULL, rounds=ROUNDS)
     parameters[: network.weights.size] += fit.weights / scales
     return network.with_parameters(parameters)
 
 
-def _log_likelihood(study: Study, network: Network) -> float:
+def _log_likelihood(split: Split, network: Network) -> float:
     """Of the held-out readings, with the likeliest noise for each output."""
-    runs = _runs(study, study.held_out)
+    runs = _runs(split, split.held_out)
     if not np.isfinite(gaps := runs.errors(network)).all():
         return -np.inf
-    trapezoids, is_read = _trapezoids(study, runs, gaps), _is_read(study, runs)
+    trapezoids, is_read = _trapezoids(split, runs, gaps), _is_read(split, runs)
     readings = (trapezoids[is_read[:, o], o] for o in np.flatnonzero(is_read.any(axis=0)))
     return sum(fuzzy_em(np.empty((len(read), 0)), read, rounds=ROUNDS).log_likelihood for read in readings)
 
 
-def _runs(study: Study, spans: Spans) -> Runs:
+def _runs(split: Split, spans: Spans) -> Runs:
     """Their errors are the plain gaps between the targets and the model."""
-    exact = replace(study.samples, margins=None, missing=None)
-    return Runs(exact, thinned(cut(spans, min(study.horizon, ROWS // 6)), ROWS))
+    exact = replace(split.samples, margins=None, missing=None)
+    return Runs(exact, thinned(cut(spans, min(split.horizon, ROWS // 6)), ROWS))
 
 
-def _is_read(study: Study, runs: Runs) -> Mask:
-    return ~np.isnan(study.samples.readings[runs.rows])
+def _is_read(split: Split, runs: Runs) -> Mask:
+    return ~np.isnan(split.samples.readings[runs.rows])
 
 
-def _trapezoids(study: Study, runs: Runs, gaps: Array) -> Array:
+def _trapezoids(split: Split, runs: Runs, gaps: Array) -> Array:
     """The readings, less the model's values."""
-    assert study.samples.margins is not None
-    return np.asarray(study.samples.margins[runs.rows] + gaps[..., None])
+    assert split.samples.margins is not None
+    return np.asarray(split.samples.margins[runs.rows] + gaps[..., None])

@@ -15,7 +15,7 @@ from elmgen.identify.rules import Rules
 from elmgen.identify.search import Search
 from elmgen.identify.selection import ranked
 from elmgen.identify.space import space_of
-from elmgen.identify.study import make_study
+from elmgen.identify.split import make_split
 from elmgen.identify.validation import Validation
 from elmgen.identify.workers import Progress
 from elmgen.model.covariance import isotropic
@@ -38,10 +38,10 @@ def pilot(options: Options, progress: Progress, dataset: Dataset, exam: Dataset)
         obstacle=None,
     )
     frame = Frame(dataset.dt, dataset.time_column, *choose_limits(dataset, options), options)
-    study, examined = (
-        make_study(data, frame.inputs, frame.outputs, options.least_lag) for data in (dataset, exam)
+    split, examined = (
+        make_split(data, frame.inputs, frame.outputs, options.least_lag) for data in (dataset, exam)
     )
-    space = space_of(study, dataset, options)
+    space = space_of(split, dataset, options)
     search = Search(space, options, lambda _, *counts: progress("Judging the sensor", *counts))
     search.run()
     if (choice := next(ranked(space, search.candidates, lambda _: True), None)) is None:
@@ -57,7 +57,7 @@ def pilot(options: Options, progress: Progress, dataset: Dataset, exam: Dataset)
         for rail in rails:
             output = frame.outputs[rail.output]
             stops[rail.output, int(rail.side == "high")] = (rail.level - output.center) / output.half_range
-        stopping = replace(space.study, samples=replace(examined.samples, stops=stops))
+        stopping = replace(space.split, samples=replace(examined.samples, stops=stops))
         return float(np.exp(Validation(stopping, stopping.whole)(network).value))
 
     return PilotFit(design.replace(learner=observer), error)

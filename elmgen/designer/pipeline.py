@@ -28,7 +28,7 @@ from elmgen.identify.rules import Rules
 from elmgen.identify.search import Search
 from elmgen.identify.selection import best_of, ranked
 from elmgen.identify.space import Space, space_of
-from elmgen.identify.study import Study, make_study
+from elmgen.identify.split import Split, make_split
 from elmgen.identify.workers import Progress, no_progress, on_one_thread
 from elmgen.model.checks import check
 from elmgen.model.design import Design
@@ -41,7 +41,7 @@ class PlantOutcome:
     """A design, and what a report needs to show how it was found."""
 
     design: Design
-    study: Study
+    split: Split
     training_only: Design
     """Like the design, but it has not seen the held-out rows."""
     linear: Design
@@ -71,35 +71,35 @@ def _find(dataset: Dataset, options: Options, progress: Progress) -> PlantOutcom
     compiled()
     dataset, sensors = understood(dataset, options, partial(pilot, options, progress))
     frame = Frame(dataset.dt, dataset.time_column, *choose_limits(dataset, options), options, sensors)
-    study = make_study(dataset, frame.inputs, frame.outputs, options.least_lag)
+    split = make_split(dataset, frame.inputs, frame.outputs, options.least_lag)
 
-    space = space_of(study, dataset, options)
-    study, (candidates, finishes, interrupted) = space.study, _search(space, frame, progress)
-    chosen = choose_learner(study, frame, finishes, progress, quick=interrupted)
+    space = space_of(split, dataset, options)
+    split, (candidates, finishes, interrupted) = space.split, _search(space, frame, progress)
+    chosen = choose_learner(split, frame, finishes, progress, quick=interrupted)
 
     result, training_only = chosen.finish, chosen.training_only[chosen.design.learner_name]
     trained, linear = frame.frozen(result.training_only), frame.frozen(_best_arx(candidates).network)
     learners = list(chosen.training_only.values())
-    scores = all_scores(study, trained if options.cold else training_only, learners, linear)
+    scores = all_scores(split, trained if options.cold else training_only, learners, linear)
     shipped = frame.frozen(result.shipped) if options.cold else chosen.design
-    if None in (scores[0].free_run, frozen_score(study, "", shipped).free_run):
+    if None in (scores[0].free_run, frozen_score(split, "", shipped).free_run):
         raise CheckError(f"the best candidate blows up in {options.number}. Try --number float64.")
-    bound = error_bound(study, trained, chosen.training_only[Lyapunov.name()])
-    notes = remarks(study, chosen, options, interrupted)
+    bound = error_bound(split, trained, chosen.training_only[Lyapunov.name()])
+    notes = remarks(split, chosen, options, interrupted)
     design = chosen.design.replace(
         outputs=frame.outputs,
         evidence=Evidence(
-            dataset.source, options.seed, study.horizon, scores, bound, notes, study.held_out_rests
+            dataset.source, options.seed, split.horizon, scores, bound, notes, split.held_out_rests
         ),
     )
     check(design)
-    return PlantOutcome(design, study, training_only, linear, candidates, result.shipped.cost, dataset.notes)
+    return PlantOutcome(design, split, training_only, linear, candidates, result.shipped.cost, dataset.notes)
 
 
 def _search(space: Space, frame: Frame, progress: Progress) -> tuple[list[Candidate], list[Finish], bool]:
     """All that were tried, the networks to tune learners for, and whether Ctrl-C cut the search short."""
-    study, options, interrupted = space.study, frame.options, True
-    offered = options.learners(study.n_outputs)
+    split, options, interrupted = space.split, frame.options, True
+    offered = options.learners(split.n_outputs)
     rules, dearest = Rules(frame, offered[0]), Rules(frame, offered[-1])
     search = Search(space, options, progress, fits=lambda network: not rules.obstacle(network))
     with suppress(KeyboardInterrupt):
@@ -108,19 +108,19 @@ def _search(space: Space, frame: Frame, progress: Progress) -> tuple[list[Candid
     order = ranked(space, search.candidates, rules.allow)
     if not (leaders := list(islice(order, LEADERS))):
         raise KeyboardInterrupt if interrupted else no_winner(search.candidates, rules)
-    check_excitation(study, (choice := leaders[0]).network)
+    check_excitation(split, (choice := leaders[0]).network)
 
-    best = as_validated(study, choice, options)
+    best = as_validated(split, choice, options)
     if not (options.cold or interrupted):
         try:
-            best = likeliest(study, finish(study, leaders, options, progress))
+            best = likeliest(split, finish(split, leaders, options, progress))
         except KeyboardInterrupt:
             interrupted = True
     if dearest.allow(best.shipped):
         return search.candidates, [best], interrupted
     # On a small board, a smaller network with a better learner may be the better design.
     rivals = islice((leader for leader in chain(leaders, order) if dearest.allow(leader.network)), 1)
-    return search.candidates, [best, *(as_validated(study, rival, options) for rival in rivals)], interrupted
+    return search.candidates, [best, *(as_validated(split, rival, options) for rival in rivals)], interrupted
 
 
 def _best_arx(candidates: list[Candidate]) -> Candidate:

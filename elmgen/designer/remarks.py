@@ -6,12 +6,12 @@ import numpy as np
 
 from elmgen.adaptation.selection import Selection
 from elmgen.identify.options import Options
-from elmgen.identify.study import Study
+from elmgen.identify.split import Split
 
 SLOW = 0.5
 
 
-def remarks(study: Study, chosen: Selection, options: Options, interrupted: bool) -> tuple[str, ...]:
+def remarks(split: Split, chosen: Selection, options: Options, interrupted: bool) -> tuple[str, ...]:
     design, result = chosen.design, chosen.finish
     integrating = [output.name for output in compress(design.outputs, design.integrating)]
     linear = "A linear state-space model" if design.hidden_states else "Linear ARX"
@@ -23,7 +23,7 @@ def remarks(study: Study, chosen: Selection, options: Options, interrupted: bool
         "The model uses u[k] for y[k], so INPUT_LAG is 0. If a controller made this log's inputs from its "
         "outputs, that term reads the answer: design again with --delay 1.": design.input_lag == 0,
         "The plant is unstable, and so is the model. A forecast holds only for a short time, so the scores "
-        f"are of {study.horizon} samples at a time.": study.divergence is not None,
+        f"are of {split.horizon} samples at a time.": split.divergence is not None,
         "The plant drifts along the log. The model describes it as it was at the end.": result.shipped.drifts,
         f"The model integrates {', '.join(integrating)}, so a long free run will wander off.": bool(
             integrating
@@ -35,7 +35,7 @@ def remarks(study: Study, chosen: Selection, options: Options, interrupted: bool
         "The output weights start from zero.": options.cold,
         result.how: not options.cold,
         "A clipped reading counts as a bound in every score. Past a rail the model has only the way in and "
-        "the way out to go by.": study.samples.margins is not None and np.isinf(study.samples.margins).any(),
-        "The plant was simulated, so errors are against its outputs without noise.": study.is_simulated,
+        "the way out to go by.": split.samples.margins is not None and np.isinf(split.samples.margins).any(),
+        "The plant was simulated, so errors are against its outputs without noise.": split.is_simulated,
     }
     return tuple(sentence for sentence, applies in said.items() if applies)

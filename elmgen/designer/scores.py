@@ -4,8 +4,8 @@ import numpy as np
 
 from elmgen.adaptation.replay import Replay
 from elmgen.arrays import Array
+from elmgen.identify.split import Split
 from elmgen.identify.statistics import rms
-from elmgen.identify.study import Study
 from elmgen.model.design import Design
 from elmgen.model.evidence import LAST_SAMPLE, LINEAR, TRAINED, Errors, Score
 from elmgen.model.learners import Lyapunov
@@ -15,48 +15,48 @@ from elmgen.native.kernel import Kernel
 BLOWN_UP = 1e3
 
 
-def all_scores(study: Study, trained: Design, learners: list[Design], linear: Design) -> tuple[Score, ...]:
+def all_scores(split: Split, trained: Design, learners: list[Design], linear: Design) -> tuple[Score, ...]:
     return (
-        frozen_score(study, TRAINED, trained),
-        *(_learner_score(study, design) for design in learners),
-        frozen_score(study, LINEAR, linear),
-        _last_sample_score(study, trained),
+        frozen_score(split, TRAINED, trained),
+        *(_learner_score(split, design) for design in learners),
+        frozen_score(split, LINEAR, linear),
+        _last_sample_score(split, trained),
     )
 
 
-def frozen_score(study: Study, label: str, design: Design) -> Score:
-    return Score(label, *_frozen_errors(study, Kernel(design)))
+def frozen_score(split: Split, label: str, design: Design) -> Score:
+    return Score(label, *_frozen_errors(split, Kernel(design)))
 
 
-def _learner_score(study: Study, design: Design) -> Score:
+def _learner_score(split: Split, design: Design) -> Score:
     """Frozen after adapting through the fitted rows, and then tracking on."""
     model = Kernel(design)
-    Replay(study, study.fitted, design).one_step(model, learning=True)
-    frozen = _frozen_errors(study, model)
-    tracking = Replay(study, study.held_out, design).one_step(model, learning=True)
+    Replay(split, split.fitted, design).one_step(model, learning=True)
+    frozen = _frozen_errors(split, model)
+    tracking = Replay(split, split.held_out, design).one_step(model, learning=True)
     return Score(design.learner_name, *frozen, _in_units(design, tracking))
 
 
-def _last_sample_score(study: Study, design: Design) -> Score:
-    replay = Replay(study, study.held_out, design)
+def _last_sample_score(split: Split, design: Design) -> Score:
+    replay = Replay(split, split.held_out, design)
     return Score(
-        LAST_SAMPLE, *(_in_units(design, replay.holding_last(ahead)) for ahead in (1, study.horizon))
+        LAST_SAMPLE, *(_in_units(design, replay.holding_last(ahead)) for ahead in (1, split.horizon))
     )
 
 
-def error_bound(study: Study, trained: Design, lyapunov: Design) -> float:
+def error_bound(split: Split, trained: Design, lyapunov: Design) -> float:
     """The paper's Gamma = xi / |lambda_max(A)|, with xi the worst rate that the trained model misses."""
     assert isinstance(lyapunov.learner, Lyapunov)
-    missed = Replay(study, study.fitted, trained).one_step(Kernel(trained), learning=False)
+    missed = Replay(split, split.fitted, trained).one_step(Kernel(trained), learning=False)
     slowest = float(-np.linalg.eigvals(lyapunov.learner.A).real.max())
     return float(f"{np.linalg.norm(missed, axis=1).max() / trained.dt / slowest:.3g}")
 
 
-def _frozen_errors(study: Study, model: Kernel) -> tuple[Errors | None, Errors | None]:
+def _frozen_errors(split: Split, model: Kernel) -> tuple[Errors | None, Errors | None]:
     design = model.design
-    replay = Replay(study, study.held_out, design)
+    replay = Replay(split, split.held_out, design)
     return _in_units(design, replay.one_step(model, False)), _in_units(
-        design, replay.free_run(model, study.horizon)
+        design, replay.free_run(model, split.horizon)
     )
 
 

@@ -12,7 +12,7 @@ from elmgen.identify.growth import grown
 from elmgen.identify.hyperparameters import Hyperparameters
 from elmgen.identify.linear import linear_network
 from elmgen.identify.network import Network
-from elmgen.identify.study import Study
+from elmgen.identify.split import Split
 from elmgen.identify.validation import Loss, Validation
 
 BLOCKS = 12
@@ -52,7 +52,7 @@ def allowed_to_fail() -> Iterator[None]:
 
 
 def lineage(
-    study: Study,
+    split: Split,
     hyperparameters: Hyperparameters,
     networks: Sequence[Network],
     sizes: Sequence[int],
@@ -64,9 +64,9 @@ def lineage(
     Without `networks` to begin from, each fold begins from a linear model.
     """
     rng, is_new, candidates = np.random.default_rng(seed), not networks, []
-    folds = [_Fold(study, hyperparameters, number, work) for number in range(work.n_folds)]
+    folds = [_Fold(split, hyperparameters, number, work) for number in range(work.n_folds)]
     with allowed_to_fail():
-        terms = hyperparameters.structure.terms(study)
+        terms = hyperparameters.structure.terms(split)
         networks = [network.with_terms(terms) for network in networks] or [fold.linear() for fold in folds]
         for size in sizes:
             if size or not is_new:
@@ -81,19 +81,19 @@ def lineage(
 class _Fold:
     """Fits that leave one fold out."""
 
-    def __init__(self, study: Study, hyperparameters: Hyperparameters, number: int, work: Work) -> None:
-        self._study, self._hyperparameters, self._work = study, hyperparameters, work
-        self._spans = study.without(number)
-        self.held_out = Validation(study, study.folds[number], BLOCKS // work.n_folds)
-        self.training = Validation(study, self._spans)
+    def __init__(self, split: Split, hyperparameters: Hyperparameters, number: int, work: Work) -> None:
+        self._split, self._hyperparameters, self._work = split, hyperparameters, work
+        self._spans = split.without(number)
+        self.held_out = Validation(split, split.folds[number], BLOCKS // work.n_folds)
+        self.training = Validation(split, self._spans)
 
     def linear(self) -> Network:
-        network = linear_network(self._study, self._hyperparameters, self._spans, self._work.rows)
-        return self._hyperparameters.trimmed(self._study, self._spans, network)
+        network = linear_network(self._split, self._hyperparameters, self._spans, self._work.rows)
+        return self._hyperparameters.trimmed(self._split, self._spans, network)
 
     def grown(self, network: Network, n_hidden: int, rng: Generator) -> Network:
         chosen, (_, rows, iterations) = self._hyperparameters, self._work
-        runs = chosen.runs(self._study, self._spans, rows)
+        runs = chosen.runs(self._split, self._spans, rows)
         return chosen.trimmed(
-            self._study, self._spans, grown(runs, network, n_hidden, chosen.units, iterations, rng)
+            self._split, self._spans, grown(runs, network, n_hidden, chosen.units, iterations, rng)
         )

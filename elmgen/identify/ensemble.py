@@ -8,17 +8,17 @@ from numpy.random import Generator
 from elmgen.arrays import Array
 from elmgen.identify.network import Network
 from elmgen.identify.samples import rows_of
+from elmgen.identify.split import Split
 from elmgen.identify.stability import responses
-from elmgen.identify.study import Study
 from elmgen.identify.validation import Validation
 
 
-def medoid(study: Study, members: Sequence[Network], rng: Generator) -> int:
+def medoid(split: Split, members: Sequence[Network], rng: Generator) -> int:
     """The place of the one that is nearest both to the data and, on made-up inputs, to their median."""
-    logged, validate = study.samples.u[rows_of(study.whole)], Validation(study, study.whole)
+    logged, validate = split.samples.u[rows_of(split.whole)], Validation(split, split.whole)
     shifted = [np.roll(logged[::direction], rng.integers(len(logged)), axis=0) for direction in (1, -1)]
     inputs = np.array([*shifted, _surrogate(logged, rng), _surrogate(logged, rng)])
-    answers = np.clip([responses(study, member, inputs) for member in members], -1e9, 1e9)
+    answers = np.clip([responses(split, member, inputs) for member in members], -1e9, 1e9)
     apart = np.mean((answers - np.median(answers, axis=0)) ** 2, axis=(1, 2))
     misses = np.exp(2 * np.array([validate(member).by_output for member in members]))
     return int(np.log(apart + misses).sum(axis=1).argmin())

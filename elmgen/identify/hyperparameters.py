@@ -7,8 +7,8 @@ from elmgen.identify.network import Network
 from elmgen.identify.prediction import Runs
 from elmgen.identify.prior import Units
 from elmgen.identify.samples import Spans, cut, telling_runs, thinned
+from elmgen.identify.split import Split
 from elmgen.identify.structures import Order, Structure
-from elmgen.identify.study import Study
 
 INNOVATIONS_HORIZON = 256
 TRIMMED_ROWS, TRIMMING_STEPS = 30_000, 6
@@ -41,16 +41,16 @@ class Hyperparameters(NamedTuple):
             self.cauchy, self.affine, self.regularisation, self.gaussian, self.outlier_test, self.trainable
         )
 
-    def runs(self, study: Study, spans: Spans, rows: int) -> Runs:
+    def runs(self, split: Split, spans: Spans, rows: int) -> Runs:
         """About this many rows, warm-ups included. A filter keeps its runs in bounds, so they are long."""
         horizon = min(max(self.horizon, INNOVATIONS_HORIZON * self.innovations), rows)
-        scored = rows * horizon // (horizon + study.samples.warm_up_for(horizon))
-        runs = telling_runs(study.samples, cut(spans, horizon), max(scored, rows // 2))
-        return Runs(study.samples, runs, self.innovations)
+        scored = rows * horizon // (horizon + split.samples.warm_up_for(horizon))
+        runs = telling_runs(split.samples, cut(spans, horizon), max(scored, rows // 2))
+        return Runs(split.samples, runs, self.innovations)
 
-    def trimmed(self, study: Study, spans: Spans, network: Network) -> Network:
+    def trimmed(self, split: Split, spans: Spans, network: Network) -> Network:
         """A bias too small to show in short runs makes an integrator drift away, so fit the longest too."""
         if not self.integrating:
             return network
-        runs = Runs(study.samples, thinned(cut(spans, TRIMMED_ROWS), TRIMMED_ROWS))
+        runs = Runs(split.samples, thinned(cut(spans, TRIMMED_ROWS), TRIMMED_ROWS))
         return fitted(runs, network, self.units._replace(trainable=False), TRIMMING_STEPS)

@@ -11,7 +11,7 @@ from elmgen.identify.network import Network
 from elmgen.identify.prediction import Runs
 from elmgen.identify.rules import Rules
 from elmgen.identify.samples import cut, rows_of, thinned
-from elmgen.identify.study import Study
+from elmgen.identify.split import Split
 from elmgen.identify.validation import ROWS
 
 NO_EFFECT = 1.05
@@ -31,11 +31,11 @@ def no_winner(candidates: Sequence[Candidate], rules: Rules) -> CheckError | Inp
     )
 
 
-def check_excitation(study: Study, network: Network) -> None:
-    if not study.n_inputs:
+def check_excitation(split: Split, network: Network) -> None:
+    if not split.n_inputs:
         return
-    samples, rows = study.samples, rows_of(study.whole)
-    spans = thinned(cut(study.held_out, min(study.horizon, max(32, 4 * study.memory))), ROWS)
+    samples, rows = split.samples, rows_of(split.whole)
+    spans = thinned(cut(split.held_out, min(split.horizon, max(32, 4 * split.memory))), ROWS)
     right, logged = Runs(samples, spans).rms(network), samples.u[rows, :-1]
     for share in SHIFTS:
         wrong = samples.u.copy()

@@ -55,7 +55,7 @@ class Scheduler:
         jobs, lineages = [], []
         for line in lines:
             work, seed = self._work(line, round_), int(self._rng.integers(2**62))
-            jobs.append(partial(lineage, self.budget.study, *line, round_.sizes, work, seed))
+            jobs.append(partial(lineage, self.budget.split, *line, round_.sizes, work, seed))
             self.spent += self.price(line, round_)
         for found in filter(None, spread(jobs, round_.name, self._progress)):
             self.candidates += found

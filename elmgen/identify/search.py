@@ -42,7 +42,7 @@ class Search:
         """`fits` says whether the user's board has room for a network."""
         self._space, self._pinned, self._fits = space, options.hidden, fits
         self._rng = np.random.default_rng([options.seed, 1])
-        self._jobs = Scheduler(Budget(space.study, options.effort), self._rng, progress)
+        self._jobs = Scheduler(Budget(space.split, options.effort), self._rng, progress)
 
     @property
     def candidates(self) -> list[Candidate]:

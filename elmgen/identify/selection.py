@@ -46,7 +46,7 @@ def ranked(
 
     @cache
     def is_sound(place: int) -> bool:
-        return allowed(order[place].network) and stays_bounded(space.study, order[place].network)
+        return allowed(order[place].network) and stays_bounded(space.split, order[place].network)
 
     linear = next((c for place, c in enumerate(order) if not c.network.n_hidden and is_sound(place)), None)
 

@@ -13,8 +13,8 @@ from elmgen.errors import InputError
 from elmgen.identify.hyperparameters import Hyperparameters
 from elmgen.identify.options import MAX_DELAY, Options
 from elmgen.identify.pilot import integrating_outputs, plausible_delays, usual_horizon, with_divergence
+from elmgen.identify.split import LEAD_IN, Split
 from elmgen.identify.structures import LAGGED, STATE_SPACE, Order
-from elmgen.identify.study import LEAD_IN, Study
 from elmgen.model.learners import Kalman
 
 HYPERCUBES = 4
@@ -25,7 +25,7 @@ REGULARISATIONS = [3.0, 0.03]
 
 @dataclass(frozen=True)
 class Space:
-    study: Study
+    split: Split
     choices: dict[str, list[Any]]
     """By the names of the hyperparameters. The first value of each is the plain one."""
     optional_terms: tuple[str, ...]
@@ -41,7 +41,7 @@ class Space:
     def allows(self, hyperparameters: Hyperparameters) -> bool:
         if hyperparameters.direct and 1 not in hyperparameters.delays:
             return False
-        return hyperparameters.structure.is_possible(self.study)
+        return hyperparameters.structure.is_possible(self.split)
 
     def may_have_units(self, hyperparameters: Hyperparameters) -> bool:
         """Under feedback the inputs betray the disturbances, and u[k] betrays y[k].
@@ -82,34 +82,34 @@ class Space:
         return [other for other in others if other != original and self.allows(other)]
 
 
-def space_of(study: Study, dataset: Dataset, options: Options) -> Space:
-    has_inputs, are_states = bool(study.n_inputs), dataset.outputs_are_states
+def space_of(split: Split, dataset: Dataset, options: Options) -> Space:
+    has_inputs, are_states = bool(split.n_inputs), dataset.outputs_are_states
     lags_are_open = options.delay is None and has_inputs and not are_states
     if lags_are_open:
-        delays = plausible_delays(study, min(MAX_DELAY, study.max_lag - LEAD_IN))
+        delays = plausible_delays(split, min(MAX_DELAY, split.max_lag - LEAD_IN))
     else:
-        delays = [(1 if options.delay is None else options.delay,) * study.n_inputs]
-    study = study.with_known_past(max(delays[0], default=0))
+        delays = [(1 if options.delay is None else options.delay,) * split.n_inputs]
+    split = split.with_known_past(max(delays[0], default=0))
     if not (is_exciting := not cautions(dataset)):
-        study = replace(study, folds=study.folds[:1])  # another fold may hold the only step
-    if has_inputs and not study.is_simulated:
-        study = with_divergence(study, delays[0])
-    is_known_loop = study.divergence is not None or dataset.records[0].reference is not None
-    feedback = is_known_loop or (not study.is_simulated and under_control(dataset))
+        split = replace(split, folds=split.folds[:1])  # another fold may hold the only step
+    if has_inputs and not split.is_simulated:
+        split = with_divergence(split, delays[0])
+    is_known_loop = split.divergence is not None or dataset.records[0].reference is not None
+    feedback = is_known_loop or (not split.is_simulated and under_control(dataset))
     # The level of an output that rolls over is not known on the chip.
-    found = () if are_states else integrating_outputs(study, delays[0])
+    found = () if are_states else integrating_outputs(split, delays[0])
     integrating = tuple(output.name for output in dataset.outputs if output.wrap or output.name in found)
     optional = {
         "direct": lags_are_open and not (is_known_loop or integrating or dataset.input_acts_later),
         # An integrator would add up a wrong guess about a drift.
-        "drift": study.in_sequence and has_inputs and not (integrating or study.is_simulated),
+        "drift": split.in_sequence and has_inputs and not (integrating or split.is_simulated),
     }
     choices: dict[str, list[Any]] = {
-        "order": _orders(study, options, are_states, bool(integrating)),
+        "order": _orders(split, options, are_states, bool(integrating)),
         "delays": delays,
-        "horizon": _horizons(study),
+        "horizon": _horizons(split),
         "integrating": [integrating],
-        "innovations": _criteria(study, feedback or bool(integrating) or not has_inputs),
+        "innovations": _criteria(split, feedback or bool(integrating) or not has_inputs),
         "cauchy": [False, True],
         "affine": [False, True][: 1 + has_inputs],
         "regularisation": REGULARISATIONS,
@@ -118,7 +118,7 @@ def space_of(study: Study, dataset: Dataset, options: Options) -> Space:
         "trainable": [options.refine and (options.hidden or 0) <= MOST_TRAINED_UNITS],
     }
     space = Space(
-        study, choices, tuple(name for name, is_open in optional.items() if is_open), feedback, is_exciting
+        split, choices, tuple(name for name, is_open in optional.items() if is_open), feedback, is_exciting
     )
     if not (
         orders := [order for order in choices["order"] if space.allows(space.plainest._replace(order=order))]
@@ -127,27 +127,27 @@ def space_of(study: Study, dataset: Dataset, options: Options) -> Space:
     return space.with_orders(orders)
 
 
-def _orders(study: Study, options: Options, outputs_are_states: bool, integrates: bool) -> list[Order]:
+def _orders(split: Split, options: Options, outputs_are_states: bool, integrates: bool) -> list[Order]:
     table = LAGGED[:1] if outputs_are_states else LAGGED
     lagged = list(
         dict.fromkeys(Order(options.output_lags or y, options.input_lags or u) for y, u, _ in table)
     )
     # Only the Kalman filter can tell a hidden state from the readings.
-    filters = Kalman in options.learners(study.n_outputs) and options.hidden_states and options.refine
+    filters = Kalman in options.learners(split.n_outputs) and options.hidden_states and options.refine
     if not filters or outputs_are_states or integrates or options.output_lags or options.input_lags:
         return lagged
-    return lagged + [Order(1, 1, n - study.n_outputs) for n in STATE_SPACE if n > study.n_outputs]
+    return lagged + [Order(1, 1, n - split.n_outputs) for n in STATE_SPACE if n > split.n_outputs]
 
 
-def _criteria(study: Study, free_runs_mislead: bool) -> list[bool]:
+def _criteria(split: Split, free_runs_mislead: bool) -> list[bool]:
     """Whether to fit on innovations. Free runs mislead under feedback, and where errors keep growing."""
-    if study.divergence:
+    if split.divergence:
         return [True]
     return [False, True] if free_runs_mislead else [False]
 
 
-def _horizons(study: Study) -> list[int]:
+def _horizons(split: Split) -> list[int]:
     """Short runs make a smoother problem, and long ones a truer one."""
-    if not study.n_inputs:
-        return sorted({max(2, study.horizon // share) for share in (24, 6)}, reverse=True)
-    return list(dict.fromkeys([usual_horizon(study), min(study.horizon, 4 * usual_horizon(study))]))
+    if not split.n_inputs:
+        return sorted({max(2, split.horizon // share) for share in (24, 6)}, reverse=True)
+    return list(dict.fromkeys([usual_horizon(split), min(split.horizon, 4 * usual_horizon(split))]))

@@ -9,36 +9,36 @@ from elmgen.arrays import Array
 from elmgen.identify.network import Network
 from elmgen.identify.prediction import Runs
 from elmgen.identify.samples import Samples
-from elmgen.identify.study import Study
+from elmgen.identify.split import Split
 
 
-def stays_bounded(study: Study, network: Network) -> bool:
+def stays_bounded(split: Split, network: Network) -> bool:
     """Under inputs that are held at their extremes, or jump between them. An unstable plant need not."""
-    if study.divergence:
+    if split.divergence:
         return True
-    length = int(np.clip(20 * study.memory, 1000, 20_000)) if study.n_inputs else 2 * study.horizon
-    low, high, rng = study.samples.u.min(axis=0), study.samples.u.max(axis=0), np.random.default_rng(0)
+    length = int(np.clip(20 * split.memory, 1000, 20_000)) if split.n_inputs else 2 * split.horizon
+    low, high, rng = split.samples.u.min(axis=0), split.samples.u.max(axis=0), np.random.default_rng(0)
     levels: list[NDArray[Any]] = [np.zeros((length, len(low))), np.ones((length, len(low)))]
-    for hold in (1, study.memory, 4 * study.memory):
+    for hold in (1, split.memory, 4 * split.memory):
         levels.append(np.repeat(rng.integers(2, size=(length // hold + 1, len(low))), hold, axis=0)[:length])
-    sizes = np.abs(responses(study, network, low + np.array(levels) * (high - low))).max(axis=2)
+    sizes = np.abs(responses(split, network, low + np.array(levels) * (high - low))).max(axis=2)
     # A ramp doubles in twice the time and a parabola quadruples; only a blow-up does more.
     return bool((sizes.max(axis=1) < np.maximum(10.0, 6 * sizes[:, : length // 2].max(axis=1))).all())
 
 
-def responses(study: Study, network: Network, inputs: Array) -> Array:
+def responses(split: Split, network: Network, inputs: Array) -> Array:
     """Free runs from the data's first state, without the drift. Both are indexed [run, row, signal]."""
-    return -_made_up_runs(study, inputs).errors(network).reshape(*inputs.shape[:2], -1)
+    return -_made_up_runs(split, inputs).errors(network).reshape(*inputs.shape[:2], -1)
 
 
-def _made_up_runs(study: Study, inputs: Array) -> Runs:
+def _made_up_runs(split: Split, inputs: Array) -> Runs:
     """Each follows what came before the data's first row, and has readings of 0."""
-    samples, (n_runs, length, _) = study.samples, inputs.shape
-    lead = study.max_lag + samples.warm_up
-    before = slice(study.whole[0, 0] - lead, study.whole[0, 0])
+    samples, (n_runs, length, _) = split.samples, inputs.shape
+    lead = split.max_lag + samples.warm_up
+    before = slice(split.whole[0, 0] - lead, split.whole[0, 0])
     u, y = (
         np.vstack([part for run in new for part in (old[before], run)])
-        for old, new in ((samples.u, inputs), (samples.target, np.zeros((n_runs, length, study.n_outputs))))
+        for old, new in ((samples.u, inputs), (samples.target, np.zeros((n_runs, length, split.n_outputs))))
     )
     u[:, -1] = 0.0
     starts = lead + (lead + length) * np.arange(n_runs)

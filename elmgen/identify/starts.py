@@ -8,8 +8,8 @@ from elmgen.arrays import Array
 from elmgen.identify.network import Network, Terms
 from elmgen.identify.prediction import low_passed
 from elmgen.identify.samples import Samples, Spans, rows_of
+from elmgen.identify.split import Split
 from elmgen.identify.structures import Structure
-from elmgen.identify.study import Study
 from elmgen.identify.subspace import stabilised, transition
 
 POLES = (0.0, 0.6, 0.9, 0.975)
@@ -19,18 +19,18 @@ SUBSPACE_HORIZONS = (2, 6)
 LONGEST_HORIZON = 50
 
 
-def linear_starts(study: Study, structure: Structure, spans: Spans) -> Iterator[Network]:
+def linear_starts(split: Split, structure: Structure, spans: Spans) -> Iterator[Network]:
     """One with hidden states has no weights of its inputs yet. Its forecasts are linear in those."""
-    samples, terms, states = study.samples, structure.terms(study), structure.states(study)
+    samples, terms, states = split.samples, structure.terms(split), structure.states(split)
     if not structure.order.hidden_states:
         columns = equations(samples, terms, spans)
         for pole in POLES:
             yield Network.linear(terms, states, solved(prefiltered(columns, pole), len(states)))
         return
     for factor in SUBSPACE_HORIZONS:
-        horizon = min(int(factor * len(states) / study.n_outputs) + 2, LONGEST_HORIZON)
-        if (matrix := transition(study, structure, spans, horizon)) is not None:
-            matrix = matrix if study.divergence else stabilised(matrix)
+        horizon = min(int(factor * len(states) / split.n_outputs) + 2, LONGEST_HORIZON)
+        if (matrix := transition(split, structure, spans, horizon)) is not None:
+            matrix = matrix if split.divergence else stabilised(matrix)
             weights = np.zeros((len(terms) + 1, len(states)))
             weights[: len(states)] = matrix.T - np.eye(len(states))
             yield Network.linear(terms, states, weights)

@@ -4,22 +4,22 @@ import numpy as np
 
 from elmgen.arrays import Array
 from elmgen.identify.samples import Rows, Spans, rows_of
+from elmgen.identify.split import Split
 from elmgen.identify.structures import Structure
-from elmgen.identify.study import Study
 
 ROWS_A_COLUMN = 3
 
 
-def transition(study: Study, structure: Structure, spans: Spans, horizon: int) -> Array | None:
+def transition(split: Split, structure: Structure, spans: Spans, horizon: int) -> Array | None:
     """The matrix A of a state whose first values are the outputs. None if the rows are too few."""
-    samples, n_outputs, delays = study.samples, study.n_outputs, np.array(structure.delays, int)
+    samples, n_outputs, delays = split.samples, split.n_outputs, np.array(structure.delays, int)
     starts, lengths = spans.T
     rows = rows_of(np.column_stack([starts + horizon, lengths - 2 * horizon])[lengths > 2 * horizon])
-    if len(rows) < ROWS_A_COLUMN * horizon * (2 * study.n_inputs + n_outputs):
+    if len(rows) < ROWS_A_COLUMN * horizon * (2 * split.n_inputs + n_outputs):
         return None
 
     def blocks(times: Rows) -> list[Array]:
-        u = samples.u[times[..., None] + 1 - delays, np.arange(study.n_inputs)]
+        u = samples.u[times[..., None] + 1 - delays, np.arange(split.n_inputs)]
         return [values.reshape(len(rows), -1) for values in (u, samples.target[times])]
 
     (inputs, future), past = (

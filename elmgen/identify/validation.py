@@ -9,7 +9,7 @@ from elmgen.arrays import Array
 from elmgen.identify.network import Network
 from elmgen.identify.prediction import Runs
 from elmgen.identify.samples import Spans, cut, thinned
-from elmgen.identify.study import Study
+from elmgen.identify.split import Split
 
 ROWS, MOST_FORECASTS = 20_000, 50
 OBSERVED = 0.05
@@ -41,13 +41,13 @@ class Loss:
 
 
 class Validation:
-    def __init__(self, study: Study, spans: Spans, n_blocks: int = 1) -> None:
-        horizons = study.horizon, min(study.horizon, max(SHORTEST, study.horizon // SHORT_SHARE))
+    def __init__(self, split: Split, spans: Spans, n_blocks: int = 1) -> None:
+        horizons = split.horizon, min(split.horizon, max(SHORTEST, split.horizon // SHORT_SHARE))
         forecasts = [
             thinned(cut(spans, horizon), min(ROWS, MOST_FORECASTS * horizon)) for horizon in horizons
         ]
-        self._runs = [Runs(study.samples, runs) for runs in forecasts]
-        self._n_blocks, self._floor = n_blocks, (OBSERVED * study.noise * study.is_simulated) ** 2
+        self._runs = [Runs(split.samples, runs) for runs in forecasts]
+        self._n_blocks, self._floor = n_blocks, (OBSERVED * split.noise * split.is_simulated) ** 2
 
     def __call__(self, network: Network) -> Loss:
         squares = []

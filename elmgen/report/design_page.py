@@ -75,10 +75,10 @@ def _of_a_plant(outcome: PlantOutcome, scores: Section) -> list[Section]:
 
 def _behaviour(outcome: PlantOutcome) -> Iterator[Section]:
     """Of the design that ships. A cold one has first learned from the log."""
-    design, study = outcome.design, outcome.study
+    design, split = outcome.design, outcome.split
     # Small signals would be lost in fixed point's rounding, but recovery must be by its own learner.
     floating = design.replace(number=design.real)
-    replay = Replay(study, last_rows(study.whole, design_plots.ROWS), floating)
+    replay = Replay(split, last_rows(split.whole, design_plots.ROWS), floating)
     model = Kernel(floating)
     shipped = Identifier(design) if design.number == "fixed" else copy(model)
     if not design.weights.any():
@@ -86,4 +86,4 @@ def _behaviour(outcome: PlantOutcome) -> Iterator[Section]:
             replay.one_step(each, learning=True)
     probe = Probe(model, [(stretch.u, stretch.y) for stretch in replay.stretches])
     yield from Dynamics(probe).sections() if design.inputs else [spectra(probe)]
-    yield Recoveries(study, shipped, wording.evidence_of(design).horizon).section()
+    yield Recoveries(split, shipped, wording.evidence_of(design).horizon).section()

@@ -35,14 +35,14 @@ class HeldOut:
     """The training-only model, which has not seen these rows, beside the linear model."""
 
     def __init__(self, outcome: PlantOutcome) -> None:
-        self._study, self._design = study, design = outcome.study, outcome.training_only
+        self._split, self._design = split, design = outcome.split, outcome.training_only
         self._outputs, self._scaling = design.outputs[:SHOWN], Scaling(design.outputs)
-        spans = last_rows(study.held_out, ROWS)
+        spans = last_rows(split.held_out, ROWS)
         self._rows = rows_of(spans)
-        self._replay, self._model = Replay(study, spans, design), Kernel(design)
-        self._linear_replay, self._linear = Replay(study, spans, outcome.linear), Kernel(outcome.linear)
+        self._replay, self._model = Replay(split, spans, design), Kernel(design)
+        self._linear_replay, self._linear = Replay(split, spans, outcome.linear), Kernel(outcome.linear)
         if not design.weights.any():
-            Replay(study, study.fitted, design).one_step(self._model, learning=True)
+            Replay(split, split.fitted, design).one_step(self._model, learning=True)
 
     def free_run(self) -> Figure:
         t = np.arange(len(self._rows), dtype=float) * self._design.dt
@@ -50,7 +50,7 @@ class HeldOut:
             self._forecast(self._replay, self._model),
             self._forecast(self._linear_replay, self._linear),
         )
-        readings = self._study.samples.readings[self._rows]
+        readings = self._split.samples.readings[self._rows]
         measured = within_rails(self._design, self._scaling.unscale(readings.clip(-2, 2)))
         forecast = self._scaling.unscale(ours.clip(-2, 2))
         figure, axes = panels(2 * len(self._outputs), height=1.4)
@@ -70,7 +70,7 @@ class HeldOut:
         return figure
 
     def by_horizon(self) -> Figure:
-        horizons = np.unique(np.geomspace(1, self._study.horizon, 12).round().astype(int)).tolist()
+        horizons = np.unique(np.geomspace(1, self._split.horizon, 12).round().astype(int)).tolist()
         curves = {
             ("repeat last sample", MEASURED): [self._replay.holding_last(h) for h in horizons],
             ("linear ARX", BASELINE): [self._linear_replay.free_run(self._linear, h) for h in horizons],
@@ -100,7 +100,7 @@ class HeldOut:
             plot.vlines(lags[1:], 0, _correlation(error, error, lags[1:].tolist()), color=MODEL)
             plot.set_ylabel(label(f"{output.name} error\nwith its past"))
             plot = plots[-1]
-            for u, signal in zip(self._study.samples.u[self._rows].T, inputs, strict=False):
+            for u, signal in zip(self._split.samples.u[self._rows].T, inputs, strict=False):
                 plot.plot(
                     lags, _correlation(error, u, lags.tolist()), ".-", label=label(f"with past {signal.name}")
                 )
@@ -112,12 +112,12 @@ class HeldOut:
         return figure
 
     def _forecast(self, replay: Replay, model: Kernel) -> Array:
-        found = np.concatenate(replay.forecasts(model, self._study.horizon))
+        found = np.concatenate(replay.forecasts(model, self._split.horizon))
         return np.nan_to_num(self._scaling.scale(found), nan=2.0)
 
     def _errors(self, forecast: Array) -> Array:
         """Scaled, and NaN where there is no reading. Unlike a score's, they are not weighted."""
-        samples = self._study.samples
+        samples = self._split.samples
         gaps = samples.target[self._rows] - forecast
         if samples.weighting is None:
             return gaps
@@ -127,7 +127,7 @@ class HeldOut:
 
 def coverage(outcome: PlantOutcome) -> Figure:
     """Each signal's histogram, and then the first output against the first input or the second output."""
-    design, samples, rows = outcome.design, outcome.study.samples, rows_of(outcome.study.records)
+    design, samples, rows = outcome.design, outcome.split.samples, rows_of(outcome.split.records)
     signals = design.outputs[:SHOWN] + design.inputs[:SHOWN]
     scaled = np.hstack([samples.readings[rows], samples.u[rows, :-1]])
     everything = zip(design.outputs + design.inputs, scaled.T, strict=True)

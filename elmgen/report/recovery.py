@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from elmgen.adaptation.changes import DRAG, GAIN, LOAD
 from elmgen.adaptation.replay import Replay, last_rows
 from elmgen.arrays import Array
-from elmgen.identify.study import Study
+from elmgen.identify.split import Split
 from elmgen.model.design import SETTLING
 from elmgen.model.status import Status
 from elmgen.native.identifier import Identifier
@@ -38,17 +38,17 @@ class Recovery(NamedTuple):
 
 
 class Recoveries:
-    def __init__(self, study: Study, model: Identifier, horizon: int) -> None:
+    def __init__(self, split: Split, model: Identifier, horizon: int) -> None:
         """`horizon` is the longest over which the model is judged."""
         self._design = design = model.design
         settling = SETTLING * design.condition.time_constant if design.condition else horizon
         self.horizon = min(horizon, max(8, round(settling) + design.input_depth))
         wanted = max(FORECASTS * self.horizon, FEWEST_ROWS)
-        spans = last_rows(study.whole, int(min(wanted, max(WORK / design.weights.size**2, FEWEST_ROWS))))
-        self.unchanged = self._sizes(Replay(study, spans, design).free_run(copy(model), self.horizon))
+        spans = last_rows(split.whole, int(min(wanted, max(WORK / design.weights.size**2, FEWEST_ROWS))))
+        self.unchanged = self._sizes(Replay(split, spans, design).free_run(copy(model), self.horizon))
         self.found = []
         for name, change in list(CHANGES.items())[: None if design.inputs and design.condition else 1]:
-            replay = Replay(study, spans, design, change.applied(study, design))
+            replay = Replay(split, spans, design, change.applied(split, design))
             frozen, learning = (
                 self._sizes(replay.free_run(copy(model), self.horizon, on)) for on in (False, True)
             )

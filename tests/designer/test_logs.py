@@ -9,7 +9,7 @@ from elmgen.data.sources import dataset_from_arrays
 from elmgen.identify.limits import choose_limits
 from elmgen.identify.options import Options
 from elmgen.identify.space import space_of
-from elmgen.identify.study import make_study
+from elmgen.identify.split import make_split
 from elmgen.model.evidence import TRAINED
 from elmgen.report.wording import is_poor, verdict
 from tests.designer.plants import QUICK, linear, log, respond, steps
@@ -20,7 +20,7 @@ LEAST = QUICK | {"effort": 0.05}
 
 def space_for(u, y):
     data = dataset_from_arrays(u, y, dt=0.01)
-    return space_of(make_study(data, *choose_limits(data, Options())), data, Options())
+    return space_of(make_split(data, *choose_limits(data, Options())), data, Options())
 
 
 def forecast_error(design, u, y, truth, warm_up=50):
@@ -47,10 +47,10 @@ def test_a_nonlinearity_between_two_filters_gets_hidden_states():
 
 def test_the_paper_s_learners_get_no_hidden_states():
     data = dataset_from_arrays(**log(linear, 400), dt=0.01)
-    study = make_study(data, *choose_limits(data, Options()))
+    split = make_split(data, *choose_limits(data, Options()))
     for pinned in ({"learner": "lyapunov"}, {"learner": "oselm"}, {"refine": False}, {"cold": True}):
         assert not any(
-            order.hidden_states for order in space_of(study, data, Options(**pinned)).choices["order"]
+            order.hidden_states for order in space_of(split, data, Options(**pinned)).choices["order"]
         )
 
 
@@ -107,7 +107,7 @@ def test_a_position_integrates_and_a_slow_lag_does_not(seed):
     assert space_for(logged.u, np.round(motor.travel(logged.truth, 2000))).plainest.integrating == ("y",)
     warming = signal.lfilter([0, 0.01], [1, -0.99], logged.truth) + 0.1 * (logged.y - logged.truth)
     slow = space_for(logged.u, warming)
-    assert (slow.plainest.integrating, slow.study.divergence) == ((), None)
+    assert (slow.plainest.integrating, slow.split.divergence) == ((), None)
 
 
 def test_a_dead_time_past_the_limit_is_named():

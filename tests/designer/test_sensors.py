@@ -20,8 +20,8 @@ from elmgen.identify.network import Network
 from elmgen.identify.options import Options
 from elmgen.identify.prediction import Runs
 from elmgen.identify.space import space_of
+from elmgen.identify.split import LEAD_IN, make_split
 from elmgen.identify.structures import Order
-from elmgen.identify.study import LEAD_IN, make_study
 from elmgen.model.parts import Term
 from tests.designer.plants import linear, respond, steps
 
@@ -42,8 +42,8 @@ def arrays(y, u=U):
     return dataset_from_arrays(u, y, dt=0.01)
 
 
-def study_of(dataset, **options):
-    return make_study(dataset, *choose_limits(dataset, Options(**options)))
+def split_of(dataset, **options):
+    return make_split(dataset, *choose_limits(dataset, Options(**options)))
 
 
 @pytest.fixture(scope="module")
@@ -78,10 +78,10 @@ def test_an_angle_errs_the_short_way_round(sparse_design):
 
 
 def test_a_forecast_errs_only_at_readings():
-    study = study_of(arrays(read(Y, K % 5 == 0)), limits={"y": (-1, 1)})
-    first = study.samples.firsts[0] - LEAD_IN
+    split = split_of(arrays(read(Y, K % 5 == 0)), limits={"y": (-1, 1)})
+    first = split.samples.firsts[0] - LEAD_IN
     standing_still = Network.linear((Term("u", 1),), ("y",), np.zeros((2, 1)))
-    errors = Runs(study.samples, np.array([[first + 103, 28]])).errors(
+    errors = Runs(split.samples, np.array([[first + 103, 28]])).errors(
         replace(standing_still, state_noise=1e12)
     )
     np.testing.assert_allclose(errors[:, 0], np.nan_to_num(read(Y, K % 5 == 0)[103:131] - Y[100]), atol=1e-9)
@@ -89,24 +89,24 @@ def test_a_forecast_errs_only_at_readings():
 
 @pytest.mark.parametrize("rows", [K % 5 == 0, SOME])
 def test_missing_readings_are_estimated_by_the_model(rows):
-    study = study_of(arrays(read(Y, rows)), limits={"y": (-1, 1)})
-    network = linear_network(study, Hyperparameters(Order(2, 1), (1,), 256), study.whole, 2000)
-    samples = with_estimates(study, network).samples
+    split = split_of(arrays(read(Y, rows)), limits={"y": (-1, 1)})
+    network = linear_network(split, Hyperparameters(Order(2, 1), (1,), 256), split.whole, 2000)
+    samples = with_estimates(split, network).samples
     np.testing.assert_array_equal(samples.readings[-len(K) :, 0], read(Y, rows))
     np.testing.assert_allclose(samples.y[100 - len(K) :, 0], Y[100:], atol=0.005)
 
 
 @pytest.mark.parametrize("rows", [K >= 0, K % 5 == 0, SOME])
 def test_noise_is_measured_on_readings(rows):
-    study = study_of(arrays(read(np.sin(K / 60) + 0.01 * NOISE, rows)), limits={"y": (-2, 2)})
-    assert study.noise == pytest.approx([0.005], rel=0.15)
+    split = split_of(arrays(read(np.sin(K / 60) + 0.01 * NOISE, rows)), limits={"y": (-2, 2)})
+    assert split.noise == pytest.approx([0.005], rel=0.15)
 
 
 def test_the_noise_of_a_simulated_plant_is_known():
     data = load_dataset(["dc-motor"], samples=2000, noise=0.01)
     (record,), outputs = data.records, choose_limits(data, Options())[1]
     expected = (record.y - record.truth).std(axis=0) / [output.half_range for output in outputs]
-    assert study_of(data).noise == pytest.approx(expected, rel=0.01)
+    assert split_of(data).noise == pytest.approx(expected, rel=0.01)
 
 
 def test_a_glitch_among_sparse_readings_is_bridged():
@@ -161,9 +161,9 @@ def test_the_level_of_an_output_that_rolls_over_is_never_a_regressor(pinned):
     """Here the level would help: the plant does not integrate."""
     options = Options(wrap={"y": 360}, **pinned)
     data = prepared(arrays(50 * Y % 360), options)
-    space = space_of(study_of(data), data, options)
+    space = space_of(split_of(data), data, options)
     for order in space.choices["order"]:
-        terms = space.plainest._replace(order=order).structure.terms(space.study)
+        terms = space.plainest._replace(order=order).structure.terms(space.split)
         assert all(term.difference_gain for term in terms if term.signal == "y")
 
 

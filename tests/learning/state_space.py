@@ -10,7 +10,7 @@ from elmgen.adaptation.thresholds import guards_for
 from elmgen.adaptation.trial import Trial
 from elmgen.adaptation.tuning import _descend
 from elmgen.data.record import Channel, Dataset, Record
-from elmgen.identify.study import make_study
+from elmgen.identify.split import make_split
 from elmgen.model.design import Design
 from elmgen.model.learners import LEARNERS, OsElm
 from elmgen.model.parts import SigmoidLayer, Signal, Term
@@ -73,10 +73,10 @@ def trial_for(plant):
     dataset = Dataset(
         records=(record,), inputs=(Channel("u"),), outputs=(Channel("y"),), dt=DT, source="a test"
     )
-    study = make_study(dataset, design.inputs, design.outputs)
-    hidden = np.pad(states[:, 1:] / sizes[1:], ((len(study.samples.y) - len(u), 0), (0, 0)))
-    study = replace(study, samples=replace(study.samples, states=hidden))
-    return Trial(study, study.whole, design, Pinned(), optimism=1.0)
+    split = make_split(dataset, design.inputs, design.outputs)
+    hidden = np.pad(states[:, 1:] / sizes[1:], ((len(split.samples.y) - len(u), 0), (0, 0)))
+    split = replace(split, samples=replace(split.samples, states=hidden))
+    return Trial(split, split.whole, design, Pinned(), optimism=1.0)
 
 
 @cache

@@ -75,7 +75,7 @@ def test_only_lyapunov_shows_its_error_bound(outcome):
 
 
 def test_learning_recovers_from_each_change_and_a_frozen_model_does_not(outcome):
-    recoveries = Recoveries(outcome.study, Kernel(outcome.design), outcome.design.evidence.horizon)
+    recoveries = Recoveries(outcome.split, Kernel(outcome.design), outcome.design.evidence.horizon)
     late = slice(-500, None)
     usual = np.linalg.norm(recoveries.unchanged[late])
     assert len(recoveries.found) == 3

@@ -33,7 +33,7 @@ MAX_ROWS = 100_000
 
 
 @dataclass(frozen=True)
-class Study:
+class Split:
     samples: Samples
     whole: Spans
     folds: tuple[Spans, ...]
@@ -114,7 +114,7 @@ class Study:
         floor = np.maximum(2 * noise, np.ptp(whole, axis=0) / 100)
         return bool((held_out.std(axis=0) < np.minimum(floor, np.ptp(whole, axis=0) / 20)).all())
 
-    def with_known_past(self, lag: int) -> "Study":
+    def with_known_past(self, lag: int) -> "Split":
         """Without each record's first rows, whose warm-up and lags reach into a past that is made up.
 
         A network would spend a unit on that fiction. A short record gives up only a share of its rows.
@@ -141,7 +141,7 @@ def _without_padding(record: Record) -> Record:
     return record[: len(record) - n_zeros] if n_zeros >= SHORTEST_REST else record
 
 
-def make_study(dataset: Dataset, inputs: Signals, outputs: Signals, least_lag: int = 0) -> Study:
+def make_split(dataset: Dataset, inputs: Signals, outputs: Signals, least_lag: int = 0) -> Split:
     records = usable(dataset)
     if (rows := sum(map(len, records))) < MIN_ROWS:
         raise InputError(
@@ -161,7 +161,7 @@ def make_study(dataset: Dataset, inputs: Signals, outputs: Signals, least_lag: i
         spans = stretches
     zeros = (np.clip(Scaling(side).scale(np.zeros(len(side))), -1, 1) for side in (inputs, outputs))
     folds = folds_of(samples, spans, experiment)
-    return Study(_aged(samples, spans), spans, folds, max_lag, all(follows), (next(zeros), next(zeros)))
+    return Split(_aged(samples, spans), spans, folds, max_lag, all(follows), (next(zeros), next(zeros)))
 
 
 def _joined(records: list[Record], inputs: Signals, outputs: Signals, padding: int) -> Samples:
