@@ -21,6 +21,7 @@ from elmgen.identify.candidates import Candidate
 from elmgen.identify.finish import LEADERS, Finish, as_validated, finish
 from elmgen.identify.frame import Frame
 from elmgen.identify.limits import choose_limits
+from elmgen.identify.network import Network
 from elmgen.identify.options import Options
 from elmgen.identify.prediction import compiled
 from elmgen.identify.refusals import check_excitation, no_winner
@@ -44,7 +45,7 @@ class PlantOutcome:
     split: Split
     training_only: Design
     """Like the design, but it has not seen the held-out rows."""
-    linear: Design
+    linear: Network
     candidates: list[Candidate]
     cost: int
     """The design's, in the candidates' measure."""
@@ -78,7 +79,7 @@ def _find(dataset: Dataset, options: Options, progress: Progress) -> PlantOutcom
     chosen = choose_learner(split, frame, finishes, progress, quick=interrupted)
 
     result, training_only = chosen.finish, chosen.training_only[chosen.design.learner_name]
-    trained, linear = frame.frozen(result.training_only), frame.frozen(_best_arx(candidates).network)
+    trained, linear = frame.frozen(result.training_only), _best_arx(candidates).network
     learners = list(chosen.training_only.values())
     scores = all_scores(split, trained if options.cold else training_only, learners, linear)
     shipped = frame.frozen(result.shipped) if options.cold else chosen.design

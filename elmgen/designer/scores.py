@@ -4,6 +4,9 @@ import numpy as np
 
 from elmgen.adaptation.replay import Replay
 from elmgen.arrays import Array
+from elmgen.identify.network import Network
+from elmgen.identify.prediction import Runs
+from elmgen.identify.samples import Spans, cut, rows_of
 from elmgen.identify.split import Split
 from elmgen.identify.statistics import rms
 from elmgen.model.design import Design
@@ -15,11 +18,11 @@ from elmgen.native.kernel import Kernel
 BLOWN_UP = 1e3
 
 
-def all_scores(split: Split, trained: Design, learners: list[Design], linear: Design) -> tuple[Score, ...]:
+def all_scores(split: Split, trained: Design, learners: list[Design], linear: Network) -> tuple[Score, ...]:
     return (
         frozen_score(split, TRAINED, trained),
         *(_learner_score(split, design) for design in learners),
-        frozen_score(split, LINEAR, linear),
+        _linear_score(split, trained, linear),
         _last_sample_score(split, trained),
     )
 
@@ -35,6 +38,27 @@ def _learner_score(split: Split, design: Design) -> Score:
     frozen = _frozen_errors(split, model)
     tracking = Replay(split, split.held_out, design).one_step(model, learning=True)
     return Score(design.learner_name, *frozen, _in_units(design, tracking))
+
+
+def linear_forecasts(split: Split, network: Network, spans: Spans, horizon: int) -> Array:
+    """Scaled. Like the design's, each starts from a filter's estimate and not from raw readings."""
+    runs = (
+        Runs(split.samples, spans, innovations=True)
+        if horizon == 1
+        else Runs(split.samples, cut(spans, horizon))
+    )
+    return runs.states(network.as_of_now()).clip(-1e9, 1e9)
+
+
+def linear_errors(split: Split, network: Network, spans: Spans, horizon: int) -> Array:
+    samples, rows = split.samples, rows_of(spans)
+    gaps = samples.target[rows] - linear_forecasts(split, network, spans, horizon)
+    return samples.weighting.at(rows).errors(gaps) if samples.weighting else gaps
+
+
+def _linear_score(split: Split, design: Design, linear: Network) -> Score:
+    errors = (linear_errors(split, linear, split.held_out, ahead) for ahead in (1, split.horizon))
+    return Score(LINEAR, *(_in_units(design, each) for each in errors))
 
 
 def _last_sample_score(split: Split, design: Design) -> Score:

@@ -19,7 +19,8 @@ from elmgen.model.scaling import Scaling
 
 LEAD_IN = 4
 """Rows at the start of each record that are history and no more."""
-SPARE_ROWS = 0.05
+SPARE_ROWS = (0.05, 0.2)
+"""The share of a record that may go to a warm-up, and to a dead time."""
 OLDEST = 0.25
 """The age of the first row. It is small so that the prior allows only a gentle drift.
 
@@ -120,7 +121,8 @@ class Split:
         A network would spend a unit on that fiction. A short record gives up only a share of its rows.
         """
         firsts, lengths = self.records.T
-        skipped = np.minimum(lag + self.samples.warm_up, SPARE_ROWS * lengths).astype(int)
+        spare = np.clip(lag, SPARE_ROWS[0] * lengths, SPARE_ROWS[1] * lengths)
+        skipped = np.minimum(lag + self.samples.warm_up, spare).astype(int)
         unknown = rows_of(np.column_stack([firsts, skipped]))
 
         def trimmed(spans: Spans) -> Spans:

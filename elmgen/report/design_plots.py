@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 from elmgen.adaptation.replay import Replay, last_rows
 from elmgen.arrays import Array
 from elmgen.designer.pipeline import PlantOutcome
+from elmgen.designer.scores import linear_errors, linear_forecasts
 from elmgen.identify.samples import rows_of
 from elmgen.identify.statistics import rms
 from elmgen.model.scaling import Scaling
@@ -40,16 +41,13 @@ class HeldOut:
         spans = last_rows(split.held_out, ROWS)
         self._rows = rows_of(spans)
         self._replay, self._model = Replay(split, spans, design), Kernel(design)
-        self._linear_replay, self._linear = Replay(split, spans, outcome.linear), Kernel(outcome.linear)
+        self._linear = split, outcome.linear, spans
         if not design.weights.any():
             Replay(split, split.fitted, design).one_step(self._model, learning=True)
 
     def free_run(self) -> Figure:
         t = np.arange(len(self._rows), dtype=float) * self._design.dt
-        ours, linear = (
-            self._forecast(self._replay, self._model),
-            self._forecast(self._linear_replay, self._linear),
-        )
+        ours, linear = self._forecast(), linear_forecasts(*self._linear, self._split.horizon)
         readings = self._split.samples.readings[self._rows]
         measured = within_rails(self._design, self._scaling.unscale(readings.clip(-2, 2)))
         forecast = self._scaling.unscale(ours.clip(-2, 2))
@@ -73,7 +71,7 @@ class HeldOut:
         horizons = np.unique(np.geomspace(1, self._split.horizon, 12).round().astype(int)).tolist()
         curves = {
             ("repeat last sample", MEASURED): [self._replay.holding_last(h) for h in horizons],
-            ("linear ARX", BASELINE): [self._linear_replay.free_run(self._linear, h) for h in horizons],
+            ("linear ARX", BASELINE): [linear_errors(*self._linear, h) for h in horizons],
             ("model", MODEL): [self._replay.free_run(self._model, h) for h in horizons],
         }
         figure, axes = panels(1, len(self._outputs))
@@ -111,8 +109,8 @@ class HeldOut:
         legend_above(figure, axes[-1])
         return figure
 
-    def _forecast(self, replay: Replay, model: Kernel) -> Array:
-        found = np.concatenate(replay.forecasts(model, self._split.horizon))
+    def _forecast(self) -> Array:
+        found = np.concatenate(self._replay.forecasts(self._model, self._split.horizon))
         return np.nan_to_num(self._scaling.scale(found), nan=2.0)
 
     def _errors(self, forecast: Array) -> Array:
