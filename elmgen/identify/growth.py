@@ -25,7 +25,7 @@ NEGLIGIBLE = 0.005
 def grown(
     runs: Runs, network: Network, n_hidden: int, units: Units, iterations: int, rng: Generator
 ) -> Network:
-    if count := n_hidden - network.n_hidden:
+    if (count := n_hidden - network.n_hidden) > 0:
         objective = Objective(runs, network, units)
         pool = _pool(objective, max(POOL, 3 * count), rng)
         network = network.with_units(pool[_most_useful(objective, pool, count)], units.gaussian)

@@ -119,11 +119,14 @@ class Search:
 
     def _extend(self, leader: Candidate) -> list[Lineage]:
         """An optional term shows its worth only beside a model that is good otherwise."""
-        size, table = leader.network.n_hidden, self._space.extensions(leader.hyperparameters)
-        lines = [
-            Line(other, leader.networks) for other in table if not size or self._space.may_have_units(other)
-        ]
-        return self._jobs.run(LINEAR._replace(name="Optional terms", sizes=(size,)), lines)
+        size, lineages = leader.network.n_hidden, []
+        for other in self._space.extensions(leader.hyperparameters):
+            round_ = LINEAR._replace(name="Optional terms", sizes=(size,))
+            if size and other.drift and self._pinned is None:  # a drifting gain needs units of its own
+                round_ = Round(round_.name, (size + 2,), round_.rows)
+            if not size or self._space.may_have_units(other):
+                lineages += self._jobs.run(round_, [Line(other, leader.networks)])
+        return lineages
 
     def _polish(self) -> None:
         """The best goes on with more rows and longer runs, and also with a weaker prior, while that gains."""

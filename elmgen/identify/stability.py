@@ -23,7 +23,7 @@ def stays_bounded(split: Split, network: Network) -> bool:
         levels.append(np.repeat(rng.integers(2, size=(length // hold + 1, len(low))), hold, axis=0)[:length])
     sizes = np.abs(responses(split, network, low + np.array(levels) * (high - low))).max(axis=2)
     # A ramp doubles in twice the time and a parabola quadruples; only a blow-up does more.
-    return bool((sizes.max(axis=1) < np.maximum(10.0, 6 * sizes[:, : length // 2].max(axis=1))).all())
+    return bool(sizes.max() < max(10.0, 6 * sizes[:, : length // 2].max()))
 
 
 def responses(split: Split, network: Network, inputs: Array) -> Array:

@@ -129,6 +129,8 @@ def migrated(old: Version1) -> Design:
             if guards.monitor.resting_gain < 1:  # its gain is too high to keep up all the time
                 if not isinstance(learner, Lyapunov):
                     changes["constant_share"] = float(rounded(design.n_features**-0.5))
+                # Version 1's threshold already allows for the weakest excitation, so it is not widened.
+                excitation = msgspec.structs.replace(excitation, usual=1.0)
                 changes["residual_test"] = ResidualTest(
                     LASTING_WINDOW, SIGMAS / LASTING_SIGMAS * guards.lasting_error + 1e-20
                 )

@@ -154,7 +154,7 @@ def test_a_step_test_gives_a_linear_model_and_says_that_its_tail_cannot_judge_it
 
 def test_the_verdict_names_the_output_that_is_poor():
     data = log(saturating, 600)
-    unrelated = np.cumsum(np.random.default_rng(3).standard_normal(600))
+    unrelated = np.convolve(np.random.default_rng(3).standard_normal(600), np.ones(10), "same")
     design = elmgen.design(u=data["u"], y=np.column_stack([data["y"], unrelated]), dt=0.01, effort=0.05)
     assert re.search(r"That is poor: \d+% in y2 of", verdict(design))
 

@@ -161,7 +161,8 @@ def test_the_reference_agrees_on_the_way_up_and_down(design):
 def test_verify_catches_another_threshold(design):
     sources = render(with_settings(design, change_threshold=2 * design.learner.change_threshold))
     verification = compare(design, lambda: Identifier(design, sources), steps=100)
-    assert "CHANGED" in verification.checks[-1].mismatch
+    (changed_plant,) = (check for check in verification.checks if check.name == "changed plant")
+    assert "CHANGED" in changed_plant.mismatch
 
 
 @pytest.mark.parametrize("learner", ["lyapunov", "oselm", "filtered"])
