@@ -28,7 +28,6 @@ from elmgen.model.learners.base import (
 from elmgen.model.learners.kalman_filter import (
     EXCESS_ECHO,
     EXCESS_WINDOWS,
-    KNEE,
     LEAST_EXCESS,
     MOST_EXCESS,
     UNKNOWN_VARIANCE,
@@ -181,7 +180,6 @@ class Kalman(Learner, frozen=True, kw_only=True, tag="kalman"):
         if self.readout is not None:
             shape = ("n_weights", "n_conditions")
             yield Constant("readout", self.readout, "condition += (weights - trained) readout", shape)
-        yield Constant("knee", KNEE, "below this, the excess counts by its square")
         yield Constant("most_excess", MOST_EXCESS, "so that no variance overflows")
         yield Constant("sensor_variance", self.sensor_noise**2, "R, the variance of a reading", OUTPUTS)
         yield Constant("state_variance", self.state_noise**2, "Q of each newest state", STATES)
