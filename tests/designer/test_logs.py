@@ -39,7 +39,7 @@ def test_a_nonlinearity_between_two_filters_gets_hidden_states():
         return u, truth + 0.002 * rng.standard_normal(len(u)), truth
 
     (u, y, _), (*exam, truth) = record(0), record(1)
-    design = elmgen.design(u=u, y=y, **QUICK | {"effort": 0.5})
+    design = elmgen.design(u=u, y=y, hidden=2, **QUICK | {"effort": 0.5})
     assert design.hidden_states
     assert forecast_error(design, *exam, truth) < 0.03 * truth.std()
     assert elmgen.verify(design, steps=300).ok
