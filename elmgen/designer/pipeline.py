@@ -111,12 +111,13 @@ def _search(space: Space, frame: Frame, progress: Progress) -> tuple[list[Candid
         raise KeyboardInterrupt if interrupted else no_winner(search.candidates, rules)
     check_excitation(split, (choice := leaders[0]).network)
 
-    best = as_validated(split, choice, options)
+    best: Finish | None = None
     if not (options.cold or interrupted):
         try:
             best = likeliest(split, finish(split, leaders, options, progress))
         except KeyboardInterrupt:
             interrupted = True
+    best = best or as_validated(split, choice, options)
     if dearest.allow(best.shipped):
         return search.candidates, [best], interrupted
     # On a small board, a smaller network with a better learner may be the better design.

@@ -21,7 +21,8 @@ def stays_bounded(split: Split, network: Network) -> bool:
     levels: list[NDArray[Any]] = [np.zeros((length, len(low))), np.ones((length, len(low)))]
     for hold in (1, split.memory, 4 * split.memory):
         levels.append(np.repeat(rng.integers(2, size=(length // hold + 1, len(low))), hold, axis=0)[:length])
-    sizes = np.abs(responses(split, network, low + np.array(levels) * (high - low))).max(axis=2)
+    inputs = low + np.array(levels if split.n_inputs else levels[:1]) * (high - low)
+    sizes = np.abs(responses(split, network, inputs)).max(axis=2)
     # A ramp doubles in twice the time and a parabola quadruples; only a blow-up does more.
     return bool(sizes.max() < max(10.0, 6 * sizes[:, : length // 2].max()))
 
